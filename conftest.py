@@ -1,12 +1,11 @@
 """Hands the chapters to nbval, straight from their Markdown, and its outputs to the build."""
 
 import os
-import time
 from pathlib import Path
 
 import jupytext
 import pytest
-from icl_book import cache
+from icl_book import cache, kernels
 from nbformat import from_dict
 from nbformat.v4 import new_code_cell
 from nbval.plugin import IPyNbFile
@@ -25,23 +24,30 @@ class Chapter(IPyNbFile):
         return self.cells
 
     def setup(self):
-        self.cache, self.started = cache.folder(ROOT, ROOT / "_build"), time.perf_counter()
+        self.cache, self.before = cache.folder(ROOT, ROOT / "_build"), cache.snapshot()
         self.page = cache.notebook(self.path)
-        super().setup()
+        with kernels.forked():
+            super().setup()
 
     def teardown(self):
         """Keep the outputs of a chapter that passed whole, so that the build need not run it."""
         super().teardown()
         if all(getattr(item, "passed", False) for item in self.cells):
             code = [cell for cell in self.page.cells if cell.cell_type == "code"]
-            for cell, item in zip(code, self.cells[1:-1], strict=True):
+            for cell, item in zip(code, self.cells[1:-2], strict=True):
                 cell.outputs = from_dict(item.test_outputs)
-            cache.keep(self.cache, self.path, self.page, time.perf_counter() - self.started)
+            report = from_dict(self.cells[-1].test_outputs)
+            cache.keep(self.cache, self.path, self.page, report, self.before)
 
 
 def pytest_runtest_makereport(item, call):
     if call.when == "call":
         item.passed = call.excinfo is None
+
+
+def pytest_collection_modifyitems(items):
+    """Start the longest test first, so that no core waits for it at the end."""
+    items.sort(key=lambda item: not item.get_closest_marker("downloads"))
 
 
 collect_ignore_glob = ["tests/formats/*.ipynb"]  # samples, at any depth, and not for nbval
@@ -53,9 +59,9 @@ def pytest_collect_file(file_path, parent):
     notebook = jupytext.read(file_path, fmt="md:myst")
     if "kernelspec" not in notebook.metadata:  # a page of prose, whose fences must not be run
         return None
-    last = "from icl_support.book.figures.sliders import check_unchanged\ncheck_unchanged()"
-    first = (ROOT / "_ext/icl_book/quick_start.py").read_text(encoding="utf-8")
-    notebook.cells = [new_code_cell(first), *notebook.cells, new_code_cell(last)]
+    check = "from icl_support.book.figures.sliders import check_unchanged\ncheck_unchanged()"
+    first, *last = map(new_code_cell, [cache.FIRST_CELL, check, cache.LAST_CELL])
+    notebook.cells = [first, *notebook.cells, *last]
     chapter = Chapter.from_parent(parent, path=file_path)
     chapter.notebook = notebook
     return chapter

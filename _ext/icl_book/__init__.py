@@ -1,14 +1,16 @@
 """The book's Sphinx extension: one module for each job."""
 
+import gc
+from importlib import import_module
 from typing import Any
 
-from sphinx.application import Sphinx
+# Imported late, since the chapters' kernels load this package too
+_PARTS = ("cache", "warm", "assets", "ledger", "launch", "api", "assignments", "search", "wheel")
 
-from icl_book import api, assets, assignments, cache, launch, ledger, search, warm, wheel
 
-
-def setup(app: Sphinx) -> dict[str, Any]:
+def setup(app: Any) -> dict[str, Any]:
     """Register the parts."""
-    for part in (cache, warm, assets, ledger, launch, api, assignments, search, wheel):
-        part.register(app)
-    return {"env_version": 2, "parallel_read_safe": False, "parallel_write_safe": True}
+    gc.set_threshold(20_000)  # Sphinx makes millions of small objects, and frees few
+    for part in _PARTS:
+        import_module(f"{__name__}.{part}").register(app)
+    return {"env_version": 3, "parallel_read_safe": False, "parallel_write_safe": True}

@@ -13,6 +13,7 @@ from sphinx.util import logging
 from sphinx.util.docutils import SphinxRole
 from sphinx.util.osutil import relative_uri
 
+from icl_book import background
 from icl_support._set_up import repository
 
 _FOLDER = "assignments"
@@ -49,4 +50,4 @@ def _release(app: Sphinx) -> None:
 def register(app: Sphinx) -> None:
     """Connect to Sphinx."""
     app.add_role("assignment", AssignmentRole())
-    app.connect("builder-inited", _release)
+    background.while_writing(app, _release)

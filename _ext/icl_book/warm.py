@@ -1,28 +1,23 @@
-"""Run the chapters side by side into the notebook cache, before Sphinx reads them one by one.
+"""Run the chapters that the cache lacks, side by side, before Sphinx reads them one by one."""
 
-A chapter that fails here is left out of the cache, so Sphinx runs it again and reports the error.
-"""
-
-import os
 import time
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from pathlib import Path
 
 import psutil
-from jupyter_cache import get_cache
 from nbclient import NotebookClient
 from nbclient.exceptions import CellExecutionError, CellTimeoutError
-from nbformat import NotebookNode
+from nbformat import NotebookNode, v4
 from sphinx.application import Sphinx
 from sphinx.environment import BuildEnvironment
+from sphinx.errors import ExtensionError
 from sphinx.util import logging
 
-from icl_book import cache
+from icl_book import cache, kernels
 from icl_support import _memory
 from icl_support.sweeps import executors
 
 _CHAPTER_BYTES = 1e9  # a chapter's budget
-_QUICK_START = Path(__file__).with_name("quick_start.py")
 _logger = logging.getLogger(__name__)
 
 
@@ -32,49 +27,70 @@ def workers() -> int:
     return max(min(executors.cores(), int(free / _CHAPTER_BYTES)), 1)
 
 
+def _used(env: BuildEnvironment) -> dict[str, cache.Digests]:
+    """Return what each chapter had used when Sphinx last read it."""
+    return vars(env).setdefault("icl_used", {})
+
+
+def _outdated(app: Sphinx, env: BuildEnvironment, *_: set[str]) -> list[str]:
+    now = cache.snapshot()
+    return [page for page, used in _used(env).items() if cache.changed(used, now)]
+
+
 def _warm(app: Sphinx, env: BuildEnvironment, pages: list[str]) -> None:
-    folder = Path(app.config.nb_execution_cache_path)
-    store = get_cache(folder)
-    missing = {}
-    for path in (Path(env.doc2path(page)) for page in pages):
-        if (notebook := cache.notebook(path)) is not None:
-            try:
-                store.match_cache_notebook(notebook)
-            except KeyError:
-                missing[path] = notebook
-    if len(missing) < 2:
-        return
-    pool = ThreadPoolExecutor(workers())
-    timeout = app.config.nb_execution_timeout
-    jobs = {pool.submit(_run, notebook, path, timeout): path for path, notebook in missing.items()}
+    folder, now = Path(app.config.nb_execution_cache_path), cache.snapshot()
+    paths = {page: Path(env.doc2path(page)) for page in pages}
+    notebooks = {page: found for page in pages if (found := cache.notebook(paths[page]))}
+    missing = {
+        paths[page]: notebook
+        for page, notebook in notebooks.items()
+        if (used := cache.used_by(folder, notebook)) is None or cache.changed(used, now)
+    }
+    with kernels.forked():
+        failures = _run_all(missing, folder, now, app.config.nb_execution_timeout)
+    if failures:
+        raise ExtensionError("\n\n".join(failures))
+    _used(env).update({page: cache.used_by(folder, nb) or {} for page, nb in notebooks.items()})
+
+
+def _run_all(
+    notebooks: dict[Path, NotebookNode], folder: Path, before: cache.Digests, timeout: int
+) -> list[str]:
+    """Run notebooks into the cache, and return the errors of those that fail."""
+    pool, failures = ThreadPoolExecutor(workers()), []
+    # The longest first, so that no core waits long for the other at the end
+    order = sorted(notebooks, key=lambda path: -path.stat().st_size)
+    jobs = {pool.submit(_run, notebooks[path], path, timeout): path for path in order}
     try:
         for job in as_completed(jobs):
             path = jobs[job]
             try:
-                seconds = job.result()
+                report, seconds = job.result()
             except (CellExecutionError, CellTimeoutError) as error:
-                _logger.info("%s failed: %s", path.stem, str(error).strip()[-600:])
+                _logger.info("%s failed", path.stem)
+                failures.append(f"{path.name}: {error}")
                 continue
-            cache.keep(folder, path, missing[path], seconds)
+            cache.keep(folder, path, notebooks[path], report, before)
             _logger.info("%s ran in %.0f s", path.stem, seconds)
     finally:
         pool.shutdown(cancel_futures=True)  # so that Ctrl-C does not wait for the whole book
+    return failures
 
 
-def _run(notebook: NotebookNode, path: Path, timeout: int) -> float:
-    """Execute a notebook in place, on one thread, and return the seconds that it took."""
-    start = time.perf_counter()
+def _run(notebook: NotebookNode, path: Path, timeout: int) -> tuple[list[NotebookNode], float]:
+    """Execute a notebook in place, on one thread. Return its kernel's report, and the seconds."""
+    start, own = time.perf_counter(), notebook.cells
+    last = v4.new_code_cell(cache.LAST_CELL)
+    notebook.cells = [v4.new_code_cell(cache.FIRST_CELL), *own, last]
     client = NotebookClient(
-        notebook,
-        timeout=timeout,
-        record_timing=False,
-        shutdown_kernel="immediate",
-        extra_arguments=[f"--IPKernelApp.exec_files={_QUICK_START}"],
+        notebook, timeout=timeout, record_timing=False, shutdown_kernel="immediate"
     )
-    client.execute(cwd=str(path.parent), env={"OMP_NUM_THREADS": "1", **os.environ})
-    return time.perf_counter() - start
+    client.execute(cwd=str(path.parent))
+    notebook.cells = own
+    return last.outputs, time.perf_counter() - start
 
 
 def register(app: Sphinx) -> None:
     """Connect to Sphinx."""
+    app.connect("env-get-outdated", _outdated)
     app.connect("env-before-read-docs", _warm)

@@ -13,6 +13,7 @@ from sphinx.errors import ExtensionError
 from sphinx.util.docutils import SphinxRole
 from sphinx.util.osutil import relative_uri
 
+from icl_book import background
 from icl_support._set_up.cells import WHEEL
 
 _FOLDER = "wheel"
@@ -30,9 +31,9 @@ class WheelRole(SphinxRole):
         return [nodes.raw("", link, format="html")], []
 
 
-def _build(app: Sphinx, error: Exception | None) -> None:
+def _build(app: Sphinx) -> None:
     root, folder = Path(app.srcdir), Path(app.outdir, _FOLDER)
-    if error or app.builder.format != "html" or not (root / "pyproject.toml").exists():
+    if app.builder.format != "html" or not (root / "pyproject.toml").exists():
         return
     shutil.rmtree(folder, ignore_errors=True)
     # In a copy, since setuptools leaves a build/ behind, and packs whatever it finds there later.
@@ -51,4 +52,4 @@ def _build(app: Sphinx, error: Exception | None) -> None:
 def register(app: Sphinx) -> None:
     """Connect to Sphinx."""
     app.add_role("wheel", WheelRole())
-    app.connect("build-finished", _build)
+    background.while_writing(app, _build)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -9,8 +10,9 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
-from icl_book import warm
-from icl_book.cache import fingerprint
+from icl_book import cache, kernels, warm
+from nbclient import NotebookClient
+from nbformat import v4
 
 ROOT = Path(__file__).parents[2]
 CHAPTER = """\
@@ -28,6 +30,7 @@ w = solvers.newton([[[2.0], [1.0]]], [[6.0, 3.0]], [6], alpha=0.01)[0, 0, 1, 0]
 book.claims.check("toy", answer=w, seed=book.setup())
 ```
 """
+USES_IDENTIFY = "from icl_support import analysis\nanalysis.identify.__name__\n"
 CLAIM = """\
 [toy]
 statement = "Newton divides."
@@ -51,7 +54,7 @@ def source(tmp_path):
     (tmp_path / "icl_support/book/claims/statements/toy.toml").write_text(CLAIM)
     (tmp_path / "chapters").mkdir()
     (tmp_path / "chapters/toy.md").write_text(CHAPTER)
-    other = CHAPTER.split("from icl")[0] + "1 + 1\n```\n\n```{launch-links}\n```\n"
+    other = CHAPTER.split("from icl")[0] + USES_IDENTIFY + "```\n\n```{launch-links}\n```\n"
     (tmp_path / "chapters/other.md").write_text(other)
     (tmp_path / "chapters/ledger.md").write_text(
         "# All\n\n{claim}`toy`\n\n```{claims-revised}\n```\n\n```{claims-ledger}\n```\n"
@@ -75,7 +78,17 @@ def build(source, seed=0):
     return result.returncode, result.stdout + result.stderr
 
 
-def test_the_ledger_survives_the_cache_and_a_broken_solver_does_not(source):
+def edit(path, old="", new=""):
+    path.write_text(path.read_text("utf-8").replace(old, new) + "\n", "utf-8")
+
+
+def ran(log):
+    assert "Executing notebook" not in log, log
+    return sorted(re.findall(r"(\w+) ran in ", log))
+
+
+@pytest.mark.slow
+def test_only_what_has_changed_is_rerun_and_a_broken_solver_is_caught(source):
     site = source / "_build/html"
     status, log = build(source, seed=1)
     assert status == 0, log
@@ -90,7 +103,7 @@ def test_the_ledger_survives_the_cache_and_a_broken_solver_does_not(source):
         "page": "chapters/toy.html",
     }
     assert json.loads((site / "claims.json").read_text()) == [card]
-    assert (log.count(" ran in "), "Executing notebook" in log) == (2, False), log
+    assert ran(log) == ["other", "toy"], log
     binder = "https://mybinder.org/v2/gh/me/toy/HEAD?urlpath=lab/tree/notebooks/toy.ipynb"
     assert binder in (site / "chapters/toy.html").read_text("utf-8")
     colab = "https://colab.research.google.com/github/me/toy/blob/colab-notebooks/toy.ipynb"
@@ -98,9 +111,11 @@ def test_the_ledger_survives_the_cache_and_a_broken_solver_does_not(source):
     assert "https://github.com/me/toy/archive/" in (site / "notebooks/toy.ipynb").read_text("utf-8")
     assert 'href="https://github.com/me/toy"' in (site / "chapters/other.html").read_text("utf-8")
 
-    (source / "chapters/toy.md").write_text(CHAPTER.replace("Division", "Dividing"))
+    edit(source / "chapters/toy.md", "Division", "Dividing")
+    edit(source / "icl_support/analysis/identification/verdict.py")
+    edit(source / "icl_support/solvers/quasi_newton.py")
     status, log = build(source, seed=1)
-    assert (status, "Using cached notebook" in log) == (0, True), log
+    assert (status, ran(log)) == (0, ["other"]), log
     assert json.loads((site / "claims.json").read_text()) == [card]
     ledger = (site / "chapters/ledger.html").read_text("utf-8")
     assert '<a href="toy.html#claim-toy">Dividing</a>' in ledger
@@ -108,13 +123,21 @@ def test_the_ledger_survives_the_cache_and_a_broken_solver_does_not(source):
     assert "<code>toy</code></a>: Steps &lt; 9.</li>" in ledger
     assert "mybinder" not in ledger
 
-    solver = source / "icl_support/solvers/spectral.py"
-    code = solver.read_text("utf-8")
-    solver.write_text(code.replace("powers = 2.0 **", "powers = 1.5 **"), "utf-8")
+    edit(source / "icl_support/solvers/spectral.py", "powers = 2.0 **", "powers = 1.5 **")
     for _ in range(2):
         status, log = build(source, seed=1)
         assert status != 0
         assert "answer (2.99 to 3.01) is stated as met, but measured" in log
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(sys.platform != "linux", reason="kernels are forked only on Linux")
+def test_a_kernel_starts_with_the_libraries_but_not_the_package():
+    code = "import sys; print('torch' in sys.modules, 'icl_support' in sys.modules)"
+    notebook = v4.new_notebook(cells=[v4.new_code_cell(code)])
+    with kernels.forked():
+        NotebookClient(notebook, shutdown_kernel="immediate").execute(cwd=str(ROOT))
+    assert notebook.cells[0].outputs[0].text == "True False\n"
 
 
 @pytest.mark.parametrize(
@@ -128,13 +151,40 @@ def test_the_workers_follow_cores_and_memory(monkeypatch, cores, free, limit, wo
     assert warm.workers() == workers
 
 
-def test_the_key_follows_checkpoints_pins_and_seed_but_not_bytecode(tmp_path):
-    package, pins = tmp_path / "package", tmp_path / "requirements.txt"
-    (package / "__pycache__").mkdir(parents=True)
-    pins.write_text("a")
-    keys = [fingerprint(package, pins, 0), fingerprint(package, pins, 1)]
-    for path in (package / "m.safetensors", pins, package / "__pycache__/a.pyc"):
-        path.write_text("b")
-        keys.append(fingerprint(package, pins, 0))
-    assert len(set(keys)) == 4
-    assert keys[-1] == keys[-2]
+def test_the_folder_follows_the_pins_and_the_seed(tmp_path, monkeypatch):
+    folders = set()
+    for pins, seed in [("a", "0"), ("a", "1"), ("b", "0"), ("a", "0")]:
+        (tmp_path / "requirements.txt").write_text(pins)
+        monkeypatch.setenv("ICL_SEED", seed)
+        folders.add(cache.folder(tmp_path, tmp_path))
+    assert len(folders) == 3
+
+
+def test_a_snapshot_follows_files_and_folders_but_not_bytecode(tmp_path, monkeypatch):
+    monkeypatch.setattr(cache, "PACKAGE", tmp_path)
+    (tmp_path / "shipped/__pycache__").mkdir(parents=True)
+    (tmp_path / "shipped/m.safetensors").write_text("a")
+    before = cache.snapshot()
+    loads, lists = ({name: before[name]} for name in ("shipped/m.safetensors", "shipped"))
+    for name, stale in [
+        ("__pycache__/a.pyc", [False, False]),
+        ("n.safetensors", [False, True]),
+        ("m.safetensors", [True, True]),
+    ]:
+        (tmp_path / "shipped" / name).write_text("b")
+        assert [cache.changed(used, cache.snapshot()) for used in (loads, lists)] == stale
+
+
+@pytest.mark.site
+def test_each_chapter_of_the_book_depends_on_what_it_uses_and_no_more():
+    folder, used = cache.folder(ROOT, ROOT / "_build"), {}
+    for path in (ROOT / "chapters").rglob("*.md"):
+        if ".ipynb_checkpoints" not in path.parts and (notebook := cache.notebook(path)):
+            code = "".join(cell.source for cell in notebook.cells if cell.cell_type == "code")
+            used[path.stem] = names = set(cache.used_by(folder, notebook))
+            assert any("identification" in name for name in names) == (".identify(" in code), path
+            stated = {Path(name).stem for name in names if name.endswith(".toml")}
+            assert stated == ({path.stem} if "claims.check(" in code else set())
+    assert {"models/shipped/transformer.safetensors", "book/tables/bfgs.json"} <= used["yardsticks"]
+    assert "models/shipped/lstm.safetensors" not in used["yardsticks"]
+    assert "book/figures/playgrounds/js/plot.js" in used["index"] - used["yardsticks"]
