@@ -1,7 +1,7 @@
 """The code behind the book: data, solvers, models, training and analysis.
 
-Subpackages load on demand, so ``from icl_support import solvers`` imports neither torch nor a
-plotting library.
+A module loads when a name from it is first used. The samplers, the solvers, the staircase, the
+exact risks and the shipped transformers need only NumPy.
 """
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"

@@ -18,7 +18,7 @@ def total() -> float:
 
 
 def require(what: str, floats: int) -> None:
-    """Refuse a request for more float64 numbers than the machine could hold."""
+    """Refuse a request for more float64 numbers than the machine could hold, free or not."""
     if 8 * floats > (have := total()):
         raise ValueError(
             f"{what} would take {8 * floats / 1e9:,.1f} GB, and this machine has "

@@ -133,7 +133,6 @@ TOO_MUCH = {
     "long": lambda: models.Transformer(models.Architecture(3, HUGE, 1, 8, 2, 8)),
     "LSTM": lambda: models.LSTM(models.LSTMArchitecture(3, 7, 1, 10**7)),
     "MLP": lambda: models.MLP(3, width=10**7, depth=2),
-    "hand-built": lambda: models.NewtonTransformer(10**7, 3, 1, alpha=0.1),
     "activations": lambda: training.fit_mlp(np.ones((10**6, 1)), np.ones(10**6), width=10**7),
     "batch": lambda: training.train(
         replace(training.RECIPES["transformer"], batch=10**7, curriculum_steps=0)

@@ -5,10 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy import stats
 
 from icl_support import _checks, _memory
-from icl_support._types import Seed
+from icl_support._types import Array, Seed
 
 
 @dataclass(frozen=True)
@@ -34,11 +33,13 @@ class Estimate:
 
 def mean_estimate(samples: ArrayLike) -> Estimate:
     """Return the mean of independent samples, (n,), with Student's 95% interval."""
+    from scipy.special import stdtrit
+
     values = _checks.array("samples", samples, ("n",))
     if len(values) < 2:
         raise ValueError(f"samples must hold at least 2 values, got {len(values)}")
     mean = float(values.mean())
-    half = float(stats.t.ppf(0.975, len(values) - 1) * values.std(ddof=1) / np.sqrt(len(values)))
+    half = float(stdtrit(len(values) - 1, 0.975) * values.std(ddof=1) / np.sqrt(len(values)))
     return Estimate(mean, mean - half, mean + half)
 
 
@@ -85,20 +86,20 @@ def resample(
     *,
     vectorised: bool = False,
 ) -> list[Estimate]:
-    """Return each entry of a statistic of `size` draws, with SciPy's 95% percentile interval.
+    """Return each entry of a statistic of `size` draws, with a 95% percentile interval.
 
     The statistic takes the indices of the draws, (size,), and returns a number or (k,) of them. If
     `vectorised`, it also takes (resamples, size), and then returns (resamples,) or (k, resamples).
     """
-    every = np.arange(size)
-    with np.errstate(invalid="ignore"):  # an infinite value has no standard error
-        interval = stats.bootstrap(
-            (every,),
-            lambda picks, axis=-1: np.asarray(statistic(picks.astype(np.intp)), float),
-            n_resamples=resamples,
-            vectorized=vectorised,
-            method="percentile",
-            rng=rng,
-        ).confidence_interval
-    rows = np.column_stack([statistic(every), *interval]).astype(float).tolist()
+    picks = rng.integers(size, size=(resamples, size))
+    values = statistic(picks) if vectorised else np.stack([statistic(row) for row in picks], -1)
+    ends = [_quantile(np.asarray(values, float), level) for level in (0.025, 0.975)]
+    rows = np.column_stack([statistic(np.arange(size)), *ends]).astype(float).tolist()
     return [Estimate(value, min(low, value), max(high, value)) for value, low, high in rows]
+
+
+def _quantile(values: Array, level: float) -> Array:
+    """Interpolate along the last axis. NumPy's own gives NaN beside an infinite value."""
+    below, above = (np.quantile(values, level, axis=-1, method=way) for way in ("lower", "higher"))
+    part = level * (values.shape[-1] - 1) % 1
+    return (1 - part) * below + part * above if part else below

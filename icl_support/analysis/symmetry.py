@@ -2,7 +2,6 @@
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.stats import ortho_group
 
 from icl_support import _checks, _memory
 from icl_support._types import Array, Seed
@@ -43,7 +42,8 @@ def disguised(
 ) -> Array:
     """Return the answers at the positions `at`, (count,), in one disguise: (layers, count)."""
     count, points, dim = x.shape
-    rotations = ortho_group.rvs(dim, size=count, random_state=rng).reshape(count, dim, dim)
+    q, r = np.linalg.qr(rng.standard_normal((count, dim, dim)))
+    rotations = q * np.sign(r.diagonal(axis1=1, axis2=2))[:, None]  # QR alone is not uniform
     rows, places = np.arange(count), np.arange(points)
     order = np.where(places < at[:, None], -rng.random(y.shape), places).argsort(1)
     x, y, signs = x[rows[:, None], order], y[rows[:, None], order], rng.choice([-1, 1], y.shape)

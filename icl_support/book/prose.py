@@ -11,6 +11,7 @@ _SLOT = re.compile(r"«([^»]+)»")
 _EXPONENT = re.compile(r"(?<![\w.])(\d+(?:\.\d+)?)e\+?(-?)0*(\d+)\b")
 _MINUS = re.compile(r"(?<![^\s>(\[=])-(?=\d)")
 _RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
+_HIDDEN = "application/papermill.record/"  # marks an output as a value for `glue:text`
 _values: dict[str, str] = {}
 
 
@@ -39,10 +40,9 @@ def glue(**values: object) -> None:
         html = f"<details><summary>Numbers for the text</summary><pre>{lines}</pre></details>"
         display(HTML(html))
         return
-    import myst_nb  # only the build and the tests need it, and it loads Sphinx
-
-    for name, text in texts.items():
-        myst_nb.glue(name, text, display=False)
+    for name, text in texts.items():  # as `myst_nb.glue` does, whose import would load Sphinx
+        label = {"scrapbook": {"name": name, "mime_prefix": _HIDDEN}}
+        display({f"{_HIDDEN}text/plain": repr(text)}, metadata=label, raw=True)
 
 
 def say(text: str) -> None:

@@ -5,13 +5,11 @@ import json
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from icl_support import _checks
-
-if TYPE_CHECKING:
-    from icl_support.analysis import Report
-    from icl_support.models import Regressor
+from icl_support import _checks, analysis, data, models, training
+from icl_support.analysis.identification import text
+from icl_support.models.predictor import training_prompts
 
 _READOUT_PROMPTS = 1024
 
@@ -61,21 +59,18 @@ def _figure_writer(name: str) -> Callable[[Any], None]:
     if not path.parent.is_dir():
         raise ValueError(f"--figure must be in a folder that exists, got {name!r}")
     try:
-        from icl_support import book
+        from icl_support.book import save_report
     except ImportError as error:
         raise ValueError(
             f"--figure needs {error.name}; install icl-support with its [book] extra"
         ) from error
-    return lambda report: book.save_report(report, path)
+    return lambda report: save_report(report, path)
 
 
 def _identify(args: argparse.Namespace) -> None:
     write_figure = None if args.figure is None else _figure_writer(args.figure)
     _checks.integer("--count", args.count, 20)
     _checks.integer("--seed", args.seed)
-    from icl_support import models
-    from icl_support.analysis.identification import text
-
     # A bad name or option is found before any model is tested.
     tests = {name: _prepare(name, models.load(name), args) for name in args.checkpoint}
     reports = {name: test() for name, test in tests.items()}
@@ -92,11 +87,10 @@ def _identify(args: argparse.Namespace) -> None:
         _progress(f"Saved {args.figure}")
 
 
-def _prepare(name: str, model: "Regressor", args: argparse.Namespace) -> Callable[[], "Report"]:
+def _prepare(
+    name: str, model: "models.Regressor", args: argparse.Namespace
+) -> Callable[[], analysis.Report]:
     """Check the options against one model, and return what tests it."""
-    from icl_support import analysis, data, training
-    from icl_support.models.base import training_prompts
-
     trained, most = training_prompts(model), model.architecture.points
     if trained["unlike"]:
         raise ValueError(
@@ -124,7 +118,7 @@ def _prepare(name: str, model: "Regressor", args: argparse.Namespace) -> Callabl
         "spectrum": spectrum,
     }
 
-    def test() -> "Report":
+    def test() -> analysis.Report:
         for note in trained["notes"] + [f"labels are multiplied by {scale:.3g}"] * (scale != 1):
             _progress(f"Note on {name}: {note}")
         if not args.final and not model.readouts.any():

@@ -5,6 +5,8 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
+from icl_support import sweeps
+
 
 def add_to(commands: Any) -> None:
     """Declare the command and its arguments."""
@@ -31,8 +33,6 @@ def add_to(commands: Any) -> None:
 
 
 def _sweep(args: argparse.Namespace) -> int:
-    from icl_support import sweeps  # late, so that --help does not wait for torch
-
     out = Path(args.out or Path("runs", Path(args.config).stem))
     if args.dry_run:
         print(f"Runs in {out}: {_tally(sweeps.plan_sweep(args.config, out))}")

@@ -4,9 +4,10 @@ import argparse
 from pathlib import Path
 from typing import Any
 
-from icl_support import _checks, _settings
+from icl_support import _checks, _settings, training
+from icl_support.training import overrides
 
-# The fields of an architecture and of a recipe, listed here so that --help does not wait for torch
+# The fields of an architecture and of a recipe, as --help describes them
 NUMBERS = {
     "dim": "dimension d of the inputs",
     "points": "points in a prompt: the examples and a query",
@@ -80,8 +81,6 @@ def step_list(text: str) -> list[float]:
 
 def _file_settings(path: Path) -> dict[str, Any]:
     """Return a file's settings, with a path in `start` taken from the file's folder."""
-    from icl_support.training import overrides
-
     try:
         given = _settings.read(path)
         if given.pop("kind", "train") != "train":
@@ -104,9 +103,6 @@ def refuse(unknown: list[str]) -> None:
 
 def run(args: argparse.Namespace) -> None:
     """Train the model that the arguments describe."""
-    from icl_support import training  # late, so that --help does not wait for torch
-    from icl_support.training import overrides
-
     name, path = args.recipe, Path(args.recipe).expanduser()
     if name in training.RECIPES:
         given = {"recipe": name}

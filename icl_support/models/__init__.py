@@ -1,13 +1,21 @@
-"""Torch modules, and the shipped checkpoints."""
+"""The networks and their checkpoints. All but `load_numpy` and the sizes need torch."""
 
-from icl_support.models.base import Regressor, Sizes
-from icl_support.models.checkpoints import available, build, load, save
-from icl_support.models.construction import NewtonTransformer
-from icl_support.models.language import LanguageModel
-from icl_support.models.lstm import LSTM, LSTMArchitecture
-from icl_support.models.mlp import MLP
-from icl_support.models.probed import Probed
-from icl_support.models.transformer import Architecture, Transformer
+from typing import TYPE_CHECKING
+
+from icl_support import _lazy
+
+if TYPE_CHECKING:
+    from icl_support.models.base import Regressor
+    from icl_support.models.checkpoints import available, build, load, load_numpy, save
+    from icl_support.models.language import LanguageModel
+    from icl_support.models.lstm import LSTM
+    from icl_support.models.mlp import MLP
+    from icl_support.models.numpy_transformer import NumpyTransformer
+    from icl_support.models.probed import Probed
+    from icl_support.models.sizes import Architecture, LSTMArchitecture, Sizes
+    from icl_support.models.transformer import Transformer
+else:
+    __getattr__, __dir__ = _lazy.offer(__name__)
 
 __all__ = [
     "LSTM",
@@ -15,7 +23,7 @@ __all__ = [
     "Architecture",
     "LSTMArchitecture",
     "LanguageModel",
-    "NewtonTransformer",
+    "NumpyTransformer",
     "Probed",
     "Regressor",
     "Sizes",
@@ -23,5 +31,6 @@ __all__ = [
     "available",
     "build",
     "load",
+    "load_numpy",
     "save",
 ]

@@ -1,26 +1,34 @@
 """Saving and loading trained models, and the ones that ship with the package."""
 
 from dataclasses import asdict
+from importlib.util import find_spec
 from os import PathLike
 from pathlib import Path
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
-from icl_support.models import gpt2_runs, storage
-from icl_support.models.base import Regressor, Sizes
-from icl_support.models.lstm import LSTM, LSTMArchitecture
-from icl_support.models.transformer import Architecture, Transformer
+from icl_support.models import storage
+from icl_support.models.numpy_transformer import NumpyTransformer, fits
+from icl_support.models.sizes import Architecture, LSTMArchitecture, Sizes
+
+if TYPE_CHECKING:  # this module imports torch only in the functions that need it
+    from icl_support.models.base import Regressor
 
 _KIND = "icl-model"
 _SHIPPED = Path(__file__).parent / "shipped"
 _ARCHITECTURES: dict[str, type[Sizes]] = {"transformer": Architecture, "lstm": LSTMArchitecture}
 
 
-def build(architecture: Sizes, *, seed: int = 0) -> Regressor:
+def build(architecture: Sizes, *, seed: int = 0) -> "Regressor":
     """Return an untrained model for an `Architecture` or an `LSTMArchitecture`."""
     if isinstance(architecture, Architecture):
+        from icl_support.models.transformer import Transformer
+
         return Transformer(architecture, seed=seed)
     if isinstance(architecture, LSTMArchitecture):
+        from icl_support.models.lstm import LSTM
+
         return LSTM(architecture, seed=seed)
     raise ValueError(
         f"architecture must be an Architecture or an LSTMArchitecture, got {architecture!r}; "
@@ -33,7 +41,7 @@ def available() -> list[str]:
     return sorted(path.stem for path in _SHIPPED.glob("*.safetensors"))
 
 
-def save(model: Regressor, path: str | PathLike[str]) -> None:
+def save(model: "Regressor", path: str | PathLike[str]) -> None:
     """Write a model, its readouts and its metadata to a safetensors file, atomically."""
     kinds = {sizes: kind for kind, sizes in _ARCHITECTURES.items()}
     if (kind := kinds.get(type(model.architecture))) is None:
@@ -44,7 +52,7 @@ def save(model: Regressor, path: str | PathLike[str]) -> None:
     storage.write(Path(path), _KIND, model.state_dict(), info)
 
 
-def load(name: str | PathLike[str]) -> Regressor:
+def load(name: str | PathLike[str]) -> "Regressor":
     """Load a shipped model by name, or any checkpoint by path.
 
     Besides the files that `save` writes, this reads the GPT-2 runs of Garg et al.'s and Fu et al.'s
@@ -53,28 +61,73 @@ def load(name: str | PathLike[str]) -> Regressor:
     them with `training.fit_readouts`. Where its prompts had noise or were otherwise unusual,
     `metadata["prompts"]` says how.
 
+    Where torch is not installed, this is `load_numpy`.
+
     Raises:
         ValueError: There is no such model, the file is truncated or of another format, or its
             config is missing or disagrees with it.
     """
-    path = _SHIPPED / f"{name}.safetensors" if name in available() else Path(name).expanduser()
-    if name == "" or not (path.is_file() or path.is_dir()):
+    if find_spec("torch") is None:
+        return cast("Regressor", load_numpy(name))
+    import torch
+
+    if _is_torch_run(path := _find(name)):
+        from icl_support.models import gpt2_runs
+
+        return gpt2_runs.load(path)
+    sizes, weights, info = _read(path)
+    model = build(sizes)
+    try:
+        model.load_state_dict({key: torch.from_numpy(values) for key, values in weights.items()})
+        model.losses = np.array(info.pop("losses", []), dtype=float)
+    except (TypeError, RuntimeError) as error:
+        raise ValueError(f"checkpoint {path} does not match its architecture: {error}") from error
+    model.metadata = info
+    return model.eval()
+
+
+def load_numpy(name: str | PathLike[str]) -> NumpyTransformer:
+    """Load a transformer, shipped or from `save`, for predicting with NumPy alone."""
+    if not _is_torch_run(path := _find(name)):
+        sizes, weights, info = _read(path)
+        if isinstance(sizes, Architecture):
+            info.pop("losses", None)
+            if not fits(sizes, weights):
+                raise ValueError(f"checkpoint {path} does not match its architecture")
+            return NumpyTransformer(sizes, weights, info)
+    raise ValueError(f"{name} needs torch and models.load; only our transformers run in NumPy")
+
+
+def _find(name: str | PathLike[str]) -> Path:
+    shipped = _SHIPPED / f"{name}.safetensors"
+    if name == shipped.stem and shipped.is_file():
+        return shipped
+    if name == "" or not (path := Path(name).expanduser()).exists():
         raise ValueError(
             f"unknown model {str(name)!r}: name must be a checkpoint file, a run's folder or one "
             f"of the shipped models ({', '.join(available())})"
         )
-    if gpt2_runs.recognises(path):
-        return gpt2_runs.load(path)
-    tensors, info = storage.read(path, _KIND)
+    return path
+
+
+def _is_torch_run(path: Path) -> bool:
+    """Say whether `path` is a folder, or a file that looks like the work of `torch.save`."""
+    if path.is_dir():
+        return True
+    with path.open("rb") as file:
+        start = file.read(9)
+    is_safetensors = start[8:] == b"{"
+    return not is_safetensors and (path.suffix in (".pt", ".pth") or start.startswith(b"PK\3\4"))
+
+
+def _read(path: Path) -> tuple[Sizes, dict[str, Any], dict[str, Any]]:
+    """Return the sizes, the weights and the other metadata of a file from `save`."""
+    weights, info = storage.read(path, _KIND)
     if (kind := info.pop("model", None)) not in _ARCHITECTURES:
         raise ValueError(f"checkpoint {path} holds a model of unknown kind {kind!r}")
-    try:
-        model = build(_ARCHITECTURES[kind](**info.pop("architecture")))
-        model.load_state_dict(tensors)
-        model.losses = np.array(info.pop("losses", []), dtype=float)
-    except (KeyError, TypeError, RuntimeError) as error:
-        raise ValueError(f"checkpoint {path} does not match its architecture: {error}") from error
-    if not all(tensor.isfinite().all() for tensor in tensors.values()):
+    if not all(np.isfinite(values).all() for values in weights.values()):
         raise ValueError(f"checkpoint {path} holds NaN or infinite weights")
-    model.metadata = info
-    return model.eval()
+    try:
+        return _ARCHITECTURES[kind](**info.pop("architecture")), weights, info
+    except (KeyError, TypeError) as error:
+        raise ValueError(f"checkpoint {path} does not match its architecture: {error}") from error

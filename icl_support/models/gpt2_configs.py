@@ -76,6 +76,7 @@ def architecture(config: Any) -> GPT2Architecture:
         layers=layers,
         width=size("model.n_embd"),
         heads=size("model.n_head"),
+        mlp_width=4 * size("model.n_embd"),
         tokens=2 * positions,
         head_on=size("model.use_first_n_layer", layers),
     )

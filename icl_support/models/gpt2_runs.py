@@ -25,17 +25,13 @@ _THEIR_NAMES = {
     "blocks": "_backbone.h",
     "final_norm": "_backbone.ln_f",
     "head": "_read_out",
+    "attention_norm": "ln_1",
+    "qkv": "attn.c_attn",
+    "attention_out": "attn.c_proj",
+    "mlp_norm": "ln_2",
+    "mlp_in": "mlp.c_fc",
+    "mlp_out": "mlp.c_proj",
 }
-
-
-def recognises(path: Path) -> bool:
-    """Say whether `path` is a folder, or a file that looks like the work of `torch.save`."""
-    if path.is_dir():
-        return True
-    with path.open("rb") as file:
-        start = file.read(9)
-    is_safetensors = start[8:] == b"{"
-    return not is_safetensors and (path.suffix in (".pt", ".pth") or start.startswith(b"PK\3\4"))
 
 
 def load(path: Path) -> GPT2:
@@ -117,13 +113,14 @@ def _assemble(architecture: GPT2Architecture, weights: dict[str, Tensor]) -> GPT
         model = GPT2(architecture)
     state, unclaimed = {}, dict(weights)
     for name, slot in model.named_parameters():
-        first, dot, rest = name.partition(".")
-        theirs = _THEIR_NAMES[first] + dot + rest
+        theirs = ".".join(_THEIR_NAMES.get(part, part) for part in name.split("."))
         if (tensor := unclaimed.pop(theirs, None)) is None:
             raise ValueError(f"it lacks the key {theirs}")
-        if tensor.shape != slot.shape:
-            raise ValueError(f"{theirs} has shape {tuple(tensor.shape)}, not {tuple(slot.shape)}")
-        state[name] = tensor.float()
+        turned = name.startswith("blocks.")  # GPT-2 stores those matrices as (inputs, outputs)
+        wanted = tuple(slot.shape[::-1] if turned else slot.shape)
+        if tensor.shape != wanted:
+            raise ValueError(f"{theirs} has shape {tuple(tensor.shape)}, not {wanted}")
+        state[name] = (tensor.t() if turned else tensor).float().contiguous()
     if unclaimed:
         raise ValueError(f"it has the key {min(unclaimed)}, which a plain GPT-2 does not")
     model.load_state_dict({**state, "readouts": torch.zeros(model.readouts.shape)}, assign=True)

@@ -1,17 +1,11 @@
 """A recurrent model on the transformer's tokens: all that it knows of the past is in its state."""
 
-from dataclasses import dataclass
-
 import torch
 from torch import Tensor, nn
 
 from icl_support import _checks
-from icl_support.models.base import Regressor, Sizes, interleave, require_weights
-
-
-@dataclass(frozen=True)
-class LSTMArchitecture(Sizes):
-    """The sizes of an LSTM: those of `Sizes`, with `width` cells in each layer."""
+from icl_support.models.base import Regressor, interleave
+from icl_support.models.sizes import LSTMArchitecture, require_weights
 
 
 class _Block(nn.Module):

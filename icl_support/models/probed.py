@@ -8,7 +8,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from icl_support import _checks, _memory, _modules, _tables
-from icl_support.models.base import Regressor, Sizes
+from icl_support.models.base import Regressor
+from icl_support.models.sizes import Sizes
 
 
 class Probed(Regressor):

@@ -1,4 +1,4 @@
-"""Versioned safetensors files, written atomically."""
+"""Versioned safetensors files, written atomically, and read with NumPy alone."""
 
 import json
 import math
@@ -6,13 +6,14 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from safetensors import SafetensorError, safe_open
-from safetensors.torch import save
-from torch import Tensor
+import numpy as np
+from numpy.typing import NDArray
 
 from icl_support import _files
 
 FORMAT_VERSION = 1
+
+_DTYPES = {"F64": "<f8", "F32": "<f4", "F16": "<f2", "BF16": "<u2", "I64": "<i8"}
 
 
 def numbers(values: Iterable[float]) -> list[float | None]:
@@ -20,8 +21,10 @@ def numbers(values: Iterable[float]) -> list[float | None]:
     return [None if math.isnan(value) else float(value) for value in values]
 
 
-def write(path: Path, kind: str, tensors: Mapping[str, Tensor], info: Mapping[str, Any]) -> None:
-    """Replace `path` in one step, so that a kill or a full disk leaves the old file whole."""
+def write(path: Path, kind: str, tensors: Mapping[str, Any], info: Mapping[str, Any]) -> None:
+    """Store torch tensors in one step, so that a kill or a full disk leaves the old file whole."""
+    from safetensors.torch import save
+
     header = {"format": kind, "format_version": FORMAT_VERSION, **info}
     content = save(
         {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()},
@@ -30,17 +33,20 @@ def write(path: Path, kind: str, tensors: Mapping[str, Tensor], info: Mapping[st
     _files.replace(path, content)
 
 
-def read(path: Path, kind: str) -> tuple[dict[str, Tensor], dict[str, Any]]:
-    """Return the tensors and the information that `write` stored under this `kind`."""
+def read(path: Path, kind: str) -> tuple[dict[str, NDArray[Any]], dict[str, Any]]:
+    """Return the tensors, as arrays, and the information that `write` stored under this `kind`."""
+    # The file is the length of a JSON table in 8 bytes, that table, and the numbers.
+    content = path.read_bytes()
+    start = 8 + int.from_bytes(content[:8], "little")
     try:
-        with safe_open(path, framework="pt") as file:
-            header = file.metadata() or {}
-            tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
-    except SafetensorError as error:
-        raise ValueError(
-            f"checkpoint {path} is truncated, or is not a safetensors file ({error})"
-        ) from error
-    if header.pop("format", None) != json.dumps(kind):
+        table = json.loads(content[8:start])
+        header = table.pop("__metadata__", {})
+        ours = header.pop("format", None) == json.dumps(kind)
+        body = memoryview(content)[start:]
+        arrays = {name: _array(body, **entry) for name, entry in table.items() if ours}
+    except (ValueError, TypeError, KeyError, AttributeError) as error:
+        raise ValueError(f"checkpoint {path} is truncated, or is not a safetensors file") from error
+    if not ours:
         raise ValueError(f"checkpoint {path} is a safetensors file, but not an {kind} file")
     try:
         info = {key: json.loads(value) for key, value in header.items()}
@@ -52,4 +58,11 @@ def read(path: Path, kind: str) -> tuple[dict[str, Tensor], dict[str, Any]]:
             f"checkpoint {path} has format version {version}, and this release reads version "
             f"{FORMAT_VERSION}; upgrade icl_support"
         )
-    return tensors, info
+    return arrays, info
+
+
+def _array(body: memoryview, dtype: str, shape: list[int], data_offsets: list[int]) -> NDArray[Any]:
+    values = np.frombuffer(body[slice(*data_offsets)], _DTYPES[dtype]).reshape(shape)
+    if dtype == "BF16":  # the upper half of a float32
+        return np.asarray(values.astype(np.uint32) << 16).view(np.float32)
+    return values.copy()

@@ -1,47 +1,36 @@
 """A causal softmax transformer."""
 
-from dataclasses import dataclass
-
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 from icl_support import _checks
-from icl_support.models.base import Regressor, Sizes, interleave, require_weights
-
-
-@dataclass(frozen=True)
-class Architecture(Sizes):
-    """The sizes of a transformer: those of `Sizes`, and two more.
-
-    Attributes:
-        heads: Attention heads in a block. Must divide `width`.
-        mlp_width: Hidden units of a block's MLP.
-    """
-
-    heads: int
-    mlp_width: int
+from icl_support.models.base import Regressor, interleave
+from icl_support.models.sizes import Architecture, require_weights
 
 
 class Block(nn.Module):
-    """Attention and then an MLP. `training/fused.py` computes the same from these weights."""
+    """Attention and then an MLP. `training/fused.py` computes the same from these weights.
 
-    def __init__(self, shape: Architecture) -> None:
+    GPT-2's has biases, and approximates the GELU.
+    """
+
+    def __init__(self, shape: Architecture, *, gpt2: bool = False) -> None:
         super().__init__()
-        self.heads = shape.heads
-        self.attention_norm = nn.LayerNorm(shape.width, bias=False)
-        self.qkv = nn.Linear(shape.width, 3 * shape.width, bias=False)
-        self.attention_out = nn.Linear(shape.width, shape.width, bias=False)
-        self.mlp_norm = nn.LayerNorm(shape.width, bias=False)
-        self.mlp_in = nn.Linear(shape.width, shape.mlp_width, bias=False)
-        self.mlp_out = nn.Linear(shape.mlp_width, shape.width, bias=False)
+        self.heads, self._gelu = shape.heads, nn.GELU("tanh" if gpt2 else "none")
+        self.attention_norm = nn.LayerNorm(shape.width, bias=gpt2)
+        self.qkv = nn.Linear(shape.width, 3 * shape.width, bias=gpt2)
+        self.attention_out = nn.Linear(shape.width, shape.width, bias=gpt2)
+        self.mlp_norm = nn.LayerNorm(shape.width, bias=gpt2)
+        self.mlp_in = nn.Linear(shape.width, shape.mlp_width, bias=gpt2)
+        self.mlp_out = nn.Linear(shape.mlp_width, shape.width, bias=gpt2)
 
     def forward(self, state: Tensor) -> Tensor:
         qkv = self.qkv(self.attention_norm(state)).unflatten(-1, (3, self.heads, -1))
         query, key, value = (part.transpose(1, 2) for part in qkv.unbind(2))
         mixed = functional.scaled_dot_product_attention(query, key, value, is_causal=True)
         state = state + self.attention_out(mixed.transpose(1, 2).flatten(2))
-        return state + self.mlp_out(functional.gelu(self.mlp_in(self.mlp_norm(state))))
+        return state + self.mlp_out(self._gelu(self.mlp_in(self.mlp_norm(state))))
 
 
 class Transformer(Regressor):

@@ -11,6 +11,7 @@ from icl_support._types import Array
 from icl_support.solvers.prefixes import EPS
 
 _CHUNK = 2**20  # kernel entries held at a time while predicting
+_SHORT_CHORD = 0.2  # a longer one loses at most five times the rounding error of its cosine
 
 
 def ntk(x: ArrayLike, z: ArrayLike, *, bias: bool = False) -> Array:
@@ -113,10 +114,15 @@ def _polar(points: Array, bias: bool) -> tuple[Array, Array]:
 
 
 def _angular(u: Array, v: Array) -> Array:
-    from scipy.spatial.distance import cdist  # late: SciPy triples the import time of `solvers`
-
     _memory.require(f"a kernel matrix of {len(u)} × {len(v)} points", 5 * len(u) * len(v))
-    # These chords are 2 sin(θ/2) and 2 cos(θ/2). arccos(u·v) would lose half the digits at θ = 0
-    # and θ = π, which is where a point meets itself and its negative.
-    apart, together = cdist(u, v), cdist(u, -v)
-    return (4 * np.arctan2(together, apart) * (u @ v.T) + apart * together / 2) / (2 * np.pi)
+    cosines = u @ v.T
+    # The squares of the chords ‖u − v‖ = 2 sin(θ/2) and ‖u + v‖ = 2 cos(θ/2)
+    apart, together = 2 - 2 * cosines, 2 + 2 * cosines
+    # A cosine loses half the digits of θ near 0 and π, which is where a point meets itself and its
+    # negative. So there the shorter chord is measured.
+    for squares, sign in ((apart, 1), (together, -1)):
+        rows, columns = np.nonzero(squares < _SHORT_CHORD**2)
+        pairs = zip(u.T, sign * v.T, strict=True)
+        squares[rows, columns] = sum((left[rows] - right[columns]) ** 2 for left, right in pairs)
+    apart, together = np.sqrt(apart), np.sqrt(together)
+    return (4 * np.arctan2(together, apart) * cosines + apart * together / 2) / (2 * np.pi)

@@ -1,5 +1,7 @@
 """One pass of SGD on the matrix Γ of a linear attention layer, f = xᵀΓz with z = Xᵀy / N."""
 
+from functools import lru_cache
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -35,6 +37,12 @@ def halving_schedule(tasks: int, *, lr: float = 0.1, period: float | None = None
     return lr * np.exp2(-(np.arange(tasks) // halving_period(tasks, period)))
 
 
+@lru_cache(maxsize=2)
+def _earlier(count: int) -> Array:
+    """Return 1 at [t, s] if task s comes before task t, and otherwise 0."""
+    return np.tri(count, k=-1)
+
+
 def sgd_block(gamma: Array, summaries: Array, queries: Array, labels: Array, sizes: Array) -> Array:
     """Return Γ after one step Γ ← Γ − γ(xᵀΓz − y)xzᵀ for each task of a block, in order.
 
@@ -48,15 +56,17 @@ def sgd_block(gamma: Array, summaries: Array, queries: Array, labels: Array, siz
         labels: y for each task, (block,).
         sizes: γ for each task, (block,).
     """
-    from scipy.linalg.blas import dtrsv  # late: SciPy triples the import time of `solvers`
-
-    if not len(labels):
-        return np.array(gamma, dtype=np.float64)
     scaled = queries * sizes[:, None]
-    coupling = (queries @ scaled.T) * (summaries @ summaries.T)
-    stale = np.vecdot(queries @ gamma, summaries) - labels
-    # The transpose is in Fortran's order, so BLAS reads the lower triangle without a copy.
-    errors = dtrsv(coupling.T, stale, trans=1, diag=1)
+    coupling = queries @ scaled.T
+    coupling *= summaries @ summaries.T.copy()  # the copy avoids BLAS's slower symmetric product
+    coupling *= _earlier(len(labels))
+    errors = stale = np.vecdot(queries @ gamma, summaries) - labels
+    # NumPy has no triangular solver. Round k makes the first k errors exact, and at any stable step
+    # size the rest stop changing long before their turn.
+    for _ in labels:
+        errors, before = stale - coupling.dot(errors), errors
+        if errors.tobytes() == before.tobytes():
+            break
     return gamma - scaled.T @ (summaries * errors[:, None])
 
 

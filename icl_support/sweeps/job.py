@@ -10,7 +10,8 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from icl_support import __version__, analysis, data, solvers
+from icl_support import __version__, analysis, data, models, solvers, training
+from icl_support.training import overrides
 
 
 def pretrain(job: dict[str, Any]) -> dict[str, float]:
@@ -19,10 +20,10 @@ def pretrain(job: dict[str, Any]) -> dict[str, float]:
     dim, context = settings["dim"], settings["context"]
     if settings["spectrum"] == "power":
         h = data.power_spectrum(dim, settings["exponent"])
+    elif settings["spectrum"] == "flat":
+        h = data.flat_spectrum(dim)
     else:
-        h = (data.flat_spectrum if settings["spectrum"] == "flat" else data.exponential_spectrum)(
-            dim
-        )
+        h = data.exponential_spectrum(dim)
     scales = {key: settings[key] for key in ("noise", "signal")}
     gamma = solvers.pretrain_gamma(
         h, context, settings["tasks"], lr=settings["lr"], seed=settings["seed"], **scales
@@ -34,9 +35,6 @@ def pretrain(job: dict[str, Any]) -> dict[str, float]:
 
 def train(job: dict[str, Any]) -> dict[str, float]:
     """Train a model, or carry on with it, and return its final error."""
-    from icl_support import models, training  # late: only this kind needs torch
-    from icl_support.training import overrides
-
     recipe, out = overrides.recipe(job["settings"]), Path(job["checkpoint"])
     if out.exists():  # the run ended, but the sweep stopped before it heard
         model = models.load(out)
@@ -67,8 +65,8 @@ def _end_with_parent() -> None:
 
 def _main() -> None:
     job, start = json.loads(sys.stdin.readline()), time.perf_counter()
-    if job["kind"] == "train":
-        import_module("icl_support.training")  # and so torch; SciPy came with `analysis`
+    # What has compiled parts: torch, through the loop, or NumPy's generators
+    import_module("icl_support.training.loop" if job["kind"] == "train" else "numpy.random")
     _end_with_parent()
     outcome: dict[str, Any]
     try:

@@ -9,6 +9,7 @@ from typing import Any
 
 from icl_support import _checks
 from icl_support._settings import choose, typed
+from icl_support.training import overrides
 
 KINDS = ("pretrain", "train")
 
@@ -46,8 +47,6 @@ def resolve(kind: str, given: Mapping[str, Any], folder: Path) -> Run:
     """Check one choice of settings and fill in the rest. Paths are relative to `folder`."""
     if kind == "pretrain":
         return Run(kind, _pretrain(given))
-    from icl_support.training import overrides  # late: only this kind needs torch
-
     settings = overrides.complete(given, folder)
     overrides.warn(overrides.recipe(settings))
     return Run(kind, settings)

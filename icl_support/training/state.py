@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import torch
 from torch import Tensor
 from torch.optim import Optimizer
 
@@ -30,7 +31,8 @@ def save(
 
 def restore(path: Path, recipe: Recipe, model: Regressor, optimisers: Sequence[Optimizer]) -> int:
     """Load a run into `model` and `optimisers`, and return the number of steps it has done."""
-    tensors, info = storage.read(path, _KIND)
+    arrays, info = storage.read(path, _KIND)
+    tensors = {name: torch.tensor(values) for name, values in arrays.items()}
     try:
         if not (changed := differences(recipe, info["recipe"])):
             _load(tensors, model, optimisers)

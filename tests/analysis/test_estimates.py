@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy import stats
 
 from icl_support import analysis
 
@@ -19,6 +20,16 @@ def test_bootstrap_agrees_with_the_closed_form_and_keeps_pairs_together():
     assert (resampled.low, resampled.high) == pytest.approx((exact.low, exact.high), abs=0.01)
     paired = analysis.bootstrap(lambda a, b: (a - b).mean(), draws + 1, draws)
     assert (paired.low, paired.high) == pytest.approx((1, 1))
+
+
+@pytest.mark.parametrize("resamples", [2, 41, 200])
+def test_the_interval_is_scipy_s(resamples):
+    draws = np.random.default_rng(resamples).exponential(size=30)
+    ours = analysis.bootstrap(np.std, draws, resamples=resamples, seed=4)
+    rng = np.random.default_rng([4])
+    theirs = stats.bootstrap((draws,), np.std, n_resamples=resamples, method="percentile", rng=rng)
+    low, high = theirs.confidence_interval
+    assert (ours.low, ours.high) == pytest.approx((min(low, ours.value), max(high, ours.value)))
 
 
 def test_a_statistic_may_be_a_count_or_infinite():

@@ -115,6 +115,7 @@ def test_a_standardised_plan_ignores_units_and_finds_noise_and_signal(seed):
     assert f"noise = {plan.noise:.3g}" in plan.notes
 
 
+@pytest.mark.slow
 def test_the_noise_is_unbiased_in_a_short_table():
     variances = [samples.describe(*table(seed, 8), True)["noise"] ** 2 for seed in range(2000)]
     assert np.mean(variances) == pytest.approx(4, rel=0.05)

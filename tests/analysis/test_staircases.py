@@ -33,6 +33,7 @@ def plain_descent(x, y, steps):
 GD, DOUBLING = solvers.gradient_descent, [2, 4, 8, 16, 32, 64, 128]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("learner", "rate", "layers"),
     [

@@ -17,11 +17,12 @@ FOLDS = {"hide-input", "hide-cell", "remove-cell", "remove-input"}
 COLUMNS, LINES = 76, 18
 
 
-def cells(page):
-    """Return each code cell's source, and whether a reader sees it."""
+def cells(page, less=None):
+    """Return each code cell's source, and whether a reader sees it, but for those with one tag."""
     notebook = jupytext.read(ROOT / f"{page}.md", fmt="md:myst")
     code = [cell for cell in notebook.cells if cell.cell_type == "code"]
-    return [(cell.source, not FOLDS & set(cell.metadata.get("tags", []))) for cell in code]
+    tagged = [(cell.source, set(cell.metadata.get("tags", []))) for cell in code]
+    return [(source, not FOLDS & tags) for source, tags in tagged if less not in tags]
 
 
 def names(source):
@@ -60,6 +61,7 @@ def test_a_name_from_a_folded_cell_is_seen():
     assert hidden_names([("b = 1", True), ("b = 2", False), ("b = b + 1", True)]) == {"b"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", CHAPTERS)
 def test_visible_code_is_for_reading(page):
     shown = [source for source, visible in cells(page) if visible]
@@ -68,7 +70,7 @@ def test_visible_code_is_for_reading(page):
     assert [line for line in lines if len(line) > COLUMNS] == []
     assert [source[:60] for source in shown if source.count("\n") >= LINES] == []
     assert [line for line in lines if re.search(r"claims\.check|bootstrap|book\.glue", line)] == []
-    assert hidden_names(cells(page)) == set()
+    assert hidden_names(cells(page, less="definitions")) == set()
 
 
 @pytest.mark.parametrize("page", CHAPTERS)

@@ -20,6 +20,7 @@ def checkpoint(folder, *, readouts, recipe=None):
     return str(folder / "model.safetensors")
 
 
+@pytest.mark.slow
 def test_json_is_clean_and_the_prompts_follow_the_recipe(tmp_path, capsys):
     path = checkpoint(tmp_path, readouts=True, recipe={"noise": 0.1, "condition": 9})
     figure = tmp_path / "report.svg"
@@ -85,6 +86,7 @@ def test_building_the_help_does_not_import_torch():
     subprocess.run([sys.executable, "-c", code], check=True)
 
 
+@pytest.mark.slow
 def test_several_checkpoints_are_compared(tmp_path, capsys):
     names = [checkpoint(tmp_path, readouts=True), "transformer-width-24"]
     figure = tmp_path / "both.svg"

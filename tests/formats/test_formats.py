@@ -50,6 +50,10 @@ def test_checkpoint():
     )
 
 
+def as_tensors(arrays):
+    return {name: torch.tensor(values) for name, values in arrays.items()}
+
+
 def test_state_loses_no_tensor(tmp_path):
     step, model, optimisers = restored(HERE / "state-v1.resume")
     assert step == 3
@@ -74,14 +78,14 @@ def test_state_carries_on_to_the_checkpoint(tmp_path, capsys):
 def test_a_setting_that_a_state_lacks_has_its_default(tmp_path):
     tensors, info = storage.read(HERE / "state-v1.resume", state._KIND)
     del info["recipe"]["noise"]
-    storage.write(tmp_path / "older", state._KIND, tensors, info)
+    storage.write(tmp_path / "older", state._KIND, as_tensors(tensors), info)
     assert restored(tmp_path / "older")[0] == 3
 
 
 def test_a_state_that_lacks_a_weight_is_refused(tmp_path):
     tensors, info = storage.read(HERE / "state-v1.resume", state._KIND)
     del tensors["model/head.weight"]
-    storage.write(tmp_path / "damaged", state._KIND, tensors, info)
+    storage.write(tmp_path / "damaged", state._KIND, as_tensors(tensors), info)
     with pytest.raises(ValueError, match=r"is damaged.*head\.weight"):
         restored(tmp_path / "damaged")
 

@@ -5,10 +5,13 @@ import numpy as np
 import pytest
 import torch
 
-from icl_support.data.graph_tasks import max_degree_task, sample_graphs, shortest_path_task
-from icl_support.data.orbits import gravity_task, sample_systems
+from icl_support.data.graph_tasks import sample_graphs
 from icl_support.models.gnn import GNN
+from tests.chapters.code import definitions
 
+max_degree_task = definitions("extrapolation/graphs").max_degree_task
+shortest_path_task = definitions("extrapolation/shortest_paths").shortest_path_task
+bodies = definitions("extrapolation/three_bodies")
 GRAPHS = [*sample_graphs(3, (5, 8)), nx.empty_graph(2)]
 DEGREES, PATHS = max_degree_task(GRAPHS, spread=5), shortest_path_task(GRAPHS)
 CASES = [
@@ -17,7 +20,7 @@ CASES = [
     (DEGREES, "min", "min"),
     (PATHS, "min", None),
     (PATHS, "sum", None),
-    (gravity_task(sample_systems(2), features="pull"), "sum", None),
+    (bodies.gravity_task(bodies.sample_systems(2), features="pull"), "sum", None),
 ]
 
 

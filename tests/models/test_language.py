@@ -42,6 +42,7 @@ def saved(folder, kind="gpt2", merges=True):
     return folder
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("kind", "merges", "numbers", "write"),
     [
@@ -102,6 +103,7 @@ def test_a_window_counts_as_the_context(tmp_path):
         model(P.x, P.y)
 
 
+@pytest.mark.slow
 def test_identify_takes_it(tmp_path):
     model = models.LanguageModel(saved(tmp_path), reach=15)
     assert analysis.identify(model, dim=1, count=20).status == "nothing_fits"
@@ -136,6 +138,7 @@ def test_a_model_s_own_code_is_never_run(tmp_path):
     assert not (tmp_path / "ran").exists()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "job",
     [

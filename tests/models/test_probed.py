@@ -85,6 +85,7 @@ def test_layers_may_differ_in_width_and_work_in_place():
     assert (second.shape, second[..., 1:].any()) == ((60, 7, 5), False)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("bare", [False, True])
 @pytest.mark.parametrize("optimiser", ["muon", "adam"])
 def test_train_changes_the_module_itself(bare, optimiser):

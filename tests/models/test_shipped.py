@@ -14,6 +14,7 @@ def test_every_recipe_has_its_checkpoint_and_they_stay_small():
     assert sum(len(path.read_bytes()) for path in folder.iterdir()) < 25e6
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", models.available())
 def test_a_checkpoint_was_made_by_its_recipe_and_scores_what_it_says(name):
     model, recipe = models.load(name), training.RECIPES[name]
@@ -28,6 +29,7 @@ def test_a_checkpoint_was_made_by_its_recipe_and_scores_what_it_says(name):
     assert abs(errors.mean() - stated["error"]) < 4 * spread
 
 
+@pytest.mark.slow
 def test_the_main_transformer_meets_its_target():
     model, p = models.load("transformer"), data.sample_prompts(1500, 41, 20, seed=2)
     assert (model.dim, model.architecture.layers) == (20, 12)

@@ -1,4 +1,7 @@
-"""What each release offered still works. Never edit a release's JSON file; add one beside it."""
+"""What each release offered works, or is in the changelog.
+
+Never edit a release's JSON file; add one beside it.
+"""
 
 import inspect
 import json
@@ -18,11 +21,26 @@ from icl_support.book.claims import verdicts
 HERE = Path(__file__).parent
 ROOT = HERE.parents[1]
 SITE = ROOT / "_build/html"
+CHANGELOG = (ROOT / "CHANGELOG.md").read_text(encoding="utf-8")
+MOVED = set(re.findall(r"`(\w+\.[\w.]+)`", CHANGELOG))
 
 
 @pytest.fixture(params=sorted(HERE.glob("*.json")), ids=lambda path: path.stem)
 def release(request):
     return json.loads(request.param.read_text(encoding="utf-8"))
+
+
+def kept(names):
+    """Leave out a name if it is gone and the changelog gives the step for it, or for its owner."""
+
+    def moved(name):
+        try:
+            pkgutil.resolve_name(f"icl_support.{name}")
+        except (AttributeError, ImportError):
+            return any(f"{name}.".startswith(f"{owner}.") for owner in MOVED)
+        return False
+
+    return {name: names[name] for name in names if not moved(name)}
 
 
 def breaks(released, thing):
@@ -59,12 +77,14 @@ def test_each_kind_of_break_is_seen():
 
 @pytest.mark.parametrize("group", ["api", "imported_by_notebooks"])
 def test_names_keep_their_arguments(release, group):
-    things = {name: pkgutil.resolve_name(f"icl_support.{name}") for name in release[group]}
-    found = {name: breaks(old, things[name]) for name, old in release[group].items() if old}
+    names = kept(release[group])
+    things = {name: pkgutil.resolve_name(f"icl_support.{name}") for name in names}
+    found = {name: breaks(old, things[name]) for name, old in names.items() if old}
     assert found
     assert {name: ways for name, ways in found.items() if ways} == {}
 
 
+@pytest.mark.slow
 def test_commands_keep_their_flags(release, capsys):
     for command, flags in release["flags"].items():
         module, *words = command.split()
@@ -93,7 +113,7 @@ def test_addresses_and_anchors_lead_somewhere(release):
     files += [f"notebooks/{page.removeprefix('chapters/')}.ipynb" for page in release["pages"]]
     assert [name for name in files if not (SITE / name).is_file()] == []
     wanted = {page: set() for page in release["pages"]}
-    wanted["chapters/api"] |= set(release["api"])
+    wanted["chapters/api"] |= set(kept(release["api"]))
     for claim, page in release["claims"].items():
         wanted[page].add(f"claim-{claim}")
         wanted["chapters/ledger"].add(f"claim-{claim}")

@@ -21,6 +21,15 @@ def test_a_block_is_the_plain_loop():
     np.testing.assert_allclose(solvers.sgd_block(start, *arguments), plain_sgd(start, *arguments))
 
 
+@pytest.mark.parametrize("size", [1e-9, 0.3, 2.0])
+def test_a_block_is_the_plain_loop_at_any_step_size(size):
+    rng = np.random.default_rng(2)
+    arguments = *rng.standard_normal((2, 128, 3)), rng.standard_normal(128), np.full(128, size)
+    wanted = plain_sgd(np.eye(3), *arguments)
+    found = solvers.sgd_block(np.eye(3), *arguments)
+    np.testing.assert_allclose(found, wanted, rtol=0, atol=1e-9 * np.abs(wanted).max())
+
+
 def test_blocks_on_whole_prompts_are_the_plain_loop():
     rng = np.random.default_rng(1)
     x = rng.standard_normal((300, 6, 3)) @ rng.standard_normal((3, 3)) / 2

@@ -192,6 +192,7 @@ def test_a_pretraining_run_does_not_load_torch(tmp_path, monkeypatch):
     assert "Traceback" in json.loads((tmp_path / f"runs/{row['run']}.json").read_text())["log"]
 
 
+@pytest.mark.slow
 def test_a_training_run_is_the_one_that_train_makes(tmp_path, request):
     changes = {"steps": 3, "readout_prompts": 16, "seed": 2}
     path = config(tmp_path, {"kind": "train", "recipe": "transformer-tiny", "layers": 1} | changes)
@@ -210,6 +211,7 @@ def test_a_training_run_is_the_one_that_train_makes(tmp_path, request):
     assert sweeps.sweep(path, tmp_path) == [row]
 
 
+@pytest.mark.slow
 def test_a_cluster_that_loses_a_worker_gives_the_same_table(tmp_path, cluster):
     path = config(tmp_path, SMALL | {"tasks": 2e4, "lr": [0.1, 1e3], "seed": [0, 1]})
     there, here = tmp_path / "there", tmp_path / "here"
@@ -268,7 +270,8 @@ def test_a_run_ends_with_the_process_that_started_it(tmp_path):
     assert (done.returncode, done.stdout, done.stderr) == (1, "", "")
 
 
-@pytest.mark.parametrize(("kind", "library"), [("pretrain", "scipy.linalg"), ("train", "torch")])
+@pytest.mark.slow
+@pytest.mark.parametrize(("kind", "library"), [("pretrain", "numpy.random"), ("train", "torch")])
 def test_a_run_imports_before_it_watches_its_parent_and_then_frees_stdin(kind, library):
     """Either would do to keep Windows from hanging: see `_end_with_parent`."""
     code = f"""

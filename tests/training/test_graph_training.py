@@ -1,9 +1,11 @@
 import numpy as np
 import pytest
 
-from icl_support.data.graph_tasks import max_degree_task, sample_graphs
+from icl_support.data.graph_tasks import sample_graphs
 from icl_support.training.graphs import fit_gnn, tune_gnn
+from tests.chapters.code import definitions
 
+max_degree_task = definitions("extrapolation/graphs").max_degree_task
 TRAIN, VALIDATION = (max_degree_task(sample_graphs(40, (6, 12), seed=seed)) for seed in [0, 1])
 SMALL = {"readout": "max", "width": 16, "batch": 8}
 

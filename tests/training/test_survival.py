@@ -89,6 +89,7 @@ def disk_with_room_for(size):
         resource.setrlimit(resource.RLIMIT_FSIZE, usual)
 
 
+@pytest.mark.slow
 def test_a_run_killed_at_random_moments_ends_at_the_same_weights_and_losses(tmp_path, unbroken):
     out = tmp_path / "model"
     statuses = subprocess.check_output(

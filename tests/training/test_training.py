@@ -39,6 +39,7 @@ def interrupted(recipe, out, at, monkeypatch):
             training.train(recipe, out=out, progress=False)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("arithmetic", ["plain", "fused", "bfloat16"])
 def test_training_learns_in_context(arithmetic):
     shape = models.Architecture(dim=1, points=6, layers=2, width=16, heads=2, mlp_width=32)
@@ -48,6 +49,7 @@ def test_training_learns_in_context(arithmetic):
     assert model.losses[-50:].mean() < 0.5 * model.losses[:10].mean()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "change",
     [

@@ -15,8 +15,40 @@ from icl_support.analysis.identification.problems import NODES, Problems
 # Takes step counts, (n,), and the logarithms of settings, (n, p). Returns residuals, (n, m).
 Residuals = Callable[[Array, Array], Array]
 
-_FEW_ROWS = 192
-_NEARLY_EXACT = 1e-3
+# Choosing among fits. An earlier one is plainer, and is kept unless a later one really is closer.
+_AS_GOOD = 1.002  # times the least loss: more keeps a worse setting, less follows chance
+_SAME_FIT, _SAME_RUNG = 1e-12, 1e-14  # of the target's squares: losses that differ only by rounding
+_DIVERGED = 1e250  # a larger loss counts as infinite, so that sums of losses cannot overflow
+
+# Levenberg–Marquardt, on the logarithms of the settings
+_NUDGE = 1e-6  # for slopes: a larger one feels curvature, and a smaller one rounding
+_FIRST_DAMPING = 1e-4  # starts come from a grid, so near-Newton steps mostly succeed
+_EASE, _STIFFEN = 0.1, 30  # its factor after a good or a bad step: large, since rounds are few
+_LEAST_CURVATURE = 1e-12, 1e-200  # relative, and absolute: a flat direction must still be solvable
+_ROUNDS = 3  # for each setting: more buys digits, at a proportional cost in time
+
+# The grid. More starts or more units miss fewer minima, at a proportional cost in time.
+_BEST_STARTS = 8  # step counts that are climbed from
+_SHORT_RUNS = (0, 1, 2, 4, 8)  # and these rows: the grid is coarsest there, and no climb gets down
+_UNITS_PER_CLIMB = 4  # beyond the best, one unit in this many is climbed in
+_TABLE_RANGE = 1e-12, 1e6  # in float32, smaller entries are slow and larger ones overflow
+
+# A climb tries step counts within a share of the best so far, each share in turn. Wider ones
+# escape a bad start, and narrower ones find the exact count.
+_NEIGHBOURS = 3  # counts tried on each side
+_SPREADS = (0.15, 0.04)
+_STEPS_ONLY_SPREADS = tuple(0.5**power for power in range(1, 24, 2))  # down from 1e9 steps to one
+_EXACT_SPREADS = (0.6, 0.6, 0.15, 0.04, 0.01, 0)
+_ADJACENT_SPREADS = (0, 0, 0)
+
+# Many tiny steps look like a few ordinary ones, so those are tried too, and preferred.
+_ORDINARY_SIZES = (1, 0.05)  # times 1/λ_max
+_TINY = 4  # a fitted size must be this many times smaller, or the try only repeats the fit
+
+# A fit this close is finished on real rows, without interpolation: slower, but to the last digits.
+_NEARLY_EXACT = 1e-3, 1e-5  # of the distance from zero or least squares, plus of the squares
+_FEW_ROWS = 192  # more rows are steadier under noise, and slower
+_FAINT_ROW = 1e-9  # the weight of a row that must show divergence, yet not move a fit
 
 
 @dataclass(frozen=True)
@@ -40,13 +72,13 @@ class Search(Protocol):
 def squares(residuals: Array) -> Array:
     """Return the sums of squares over the last axis, with infinity for a run that diverged."""
     sums = np.vecdot(residuals, residuals)
-    return np.where(sums < 1e250, sums, np.inf)
+    return np.where(sums < _DIVERGED, sums, np.inf)
 
 
 def first_good(fits: Sequence[Fit], target: Array) -> int:
     """Return the index of the first fit that is about as close to `target` as any."""
     losses = np.array([squares(fit.predictions[: len(target)] - target) for fit in fits])
-    return int(np.argmax(losses <= 1.002 * losses.min() + 1e-12 * squares(target)))
+    return int(np.argmax(losses <= _AS_GOOD * losses.min() + _SAME_FIT * squares(target)))
 
 
 def descend(residuals: Residuals, steps: Array, logs: Array, rounds: int) -> tuple[Array, Array]:
@@ -54,18 +86,18 @@ def descend(residuals: Residuals, steps: Array, logs: Array, rounds: int) -> tup
     count, size = logs.shape
     if not size:
         return logs, squares(residuals(steps, logs))
-    nudges = 1e-6 * np.eye(size + 1, size, -1)
+    nudges = _NUDGE * np.eye(size + 1, size, -1)
 
     def look(at: Array) -> Array:
         nudged = (at[:, None] + nudges).reshape(-1, size)
         return residuals(steps.repeat(size + 1), nudged).reshape(count, size + 1, -1)
 
-    seen, damping = look(logs), np.full((count, 1, 1), 1e-4)
+    seen, damping = look(logs), np.full((count, 1, 1), _FIRST_DAMPING)
     for _ in range(rounds):
         usable = np.where(np.isfinite(squares(seen).sum(1))[:, None, None], seen, 0)
-        slopes = (usable[:, 1:] - usable[:, :1]) / 1e-6
+        slopes = (usable[:, 1:] - usable[:, :1]) / _NUDGE
         gram = slopes @ slopes.mT
-        floor = 1e-12 * gram.max((1, 2), keepdims=True) + 1e-200
+        floor = _LEAST_CURVATURE[0] * gram.max((1, 2), keepdims=True) + _LEAST_CURVATURE[1]
         system = gram + (damping * gram + floor) * np.eye(size)
         move = np.linalg.solve(system, slopes @ usable[:, 0, :, None])[..., 0]
         trial = logs - move / np.maximum(1, np.abs(move).max(1, keepdims=True))
@@ -73,7 +105,7 @@ def descend(residuals: Residuals, steps: Array, logs: Array, rounds: int) -> tup
         better = squares(tried[:, 0]) < squares(seen[:, 0])
         logs = np.where(better[:, None], trial, logs)
         seen[better] = tried[better]
-        damping *= np.where(better, 0.1, 30)[:, None, None]
+        damping *= np.where(better, _EASE, _STIFFEN)[:, None, None]
     return logs, squares(seen[:, 0])
 
 
@@ -119,30 +151,27 @@ class Filter:
         """The filter at the nodes, for the whole grid. Single precision is enough for a start."""
         parts = zip(*(np.array_split(a, len(self.steps)) for a in self.starts), strict=True)
         table = np.concatenate([self.at(NODES, *part) for part in parts])
-        table = np.clip(np.nan_to_num(table, nan=1e6), -1e6, 1e6)
-        return np.where(np.abs(table) < 1e-12, 0, table).astype(np.float32)
+        least, most = _TABLE_RANGE
+        table = np.clip(np.nan_to_num(table, nan=most), -most, most)
+        return np.where(np.abs(table) < least, 0, table).astype(np.float32)
 
     def climb(
         self, residuals: Residuals, steps: Array, logs: Array, spreads: Sequence[float]
     ) -> tuple[Array, Array, float]:
         """Descend from some starts, and then from step counts ever closer to the best one."""
-        rounds = 3 * len(self.grids)
+        rounds, offsets = _ROUNDS * len(self.grids), np.arange(-_NEIGHBOURS, _NEIGHBOURS + 1)
         logs, losses = descend(residuals, steps, logs, rounds + 1)
         for spread in spreads if len(self.steps) > 1 else ():
             k, at = steps[losses.argmin()], logs[losses.argmin()]
-            stride = int(k * spread / 3) | 1  # odd, since a step size near its limit flips signs
-            steps = np.unique(np.clip(k + stride * np.arange(-3, 4), *self._range))
+            stride = int(k * spread / _NEIGHBOURS) | 1  # odd: a step near its limit flips signs
+            steps = np.unique(np.clip(k + stride * offsets, self.steps[0], self.steps[-1]))
             logs = np.tile(at, (len(steps), 1))
             logs[:, :1] += (self.reach(k) - self.reach(steps))[:, None]
             logs, losses = descend(residuals, steps, logs, rounds)
-            if stride == 1 and abs(steps[losses.argmin()] - k) < 3:
+            if stride == 1 and abs(steps[losses.argmin()] - k) < _NEIGHBOURS:
                 break
         best = [losses.argmin()]
         return steps[best], logs[best], float(losses.min())
-
-    @property
-    def _range(self) -> tuple[int, int]:
-        return self.steps[0], self.steps[-1]
 
     def _fewer_steps(self, steps: Array, logs: Array) -> list[tuple[Array, Array]]:
         """Return runs of the same reach with more ordinary step sizes, if this one's is tiny."""
@@ -150,7 +179,7 @@ class Filter:
             return []
         counts = np.array(self.steps, dtype=float)
         sizes = logs[0, 0] + self.reach(steps) - self.reach(counts)
-        wanted = [size for size in (1, 0.05) if logs[0, 0] < np.log(size / 4)]
+        wanted = [size for size in _ORDINARY_SIZES if logs[0, 0] < np.log(size / _TINY)]
         nearest = [[np.abs(sizes - np.log(size)).argmin()] for size in wanted]
         return [(counts[index], sizes[index, None]) for index in nearest]
 
@@ -159,7 +188,7 @@ class Filter:
         terms, aim = problems.terms[rows], problems.exact[rows] - target[rows]
         # One faint row for the largest eigenvalue of all, so that no setting diverges unseen
         values = values[np.r_[rows, values[:, -1].argmax()]]
-        faint = np.full(values.shape[1], 1e-9 * np.abs(aim).max())
+        faint = np.full(values.shape[1], _FAINT_ROW * np.abs(aim).max())
         terms, aim = np.vstack([terms, faint]), np.r_[aim, 0]
         return lambda steps, logs: np.vecdot(self.at(values, steps, logs), terms) - aim
 
@@ -176,13 +205,12 @@ class Filter:
         # Scaled to order 1, so that single precision holds whatever the scale of the prompts
         scale = float(np.linalg.norm(problems.exact))
         norms = [squares(self.table @ (unit.root / scale).astype(np.float32)) for unit in units]
-        spreads = (0.15, 0.04) if self.grids else [0.5**power for power in range(1, 24, 2)]
+        spreads = _SPREADS if self.grids else _STEPS_ONLY_SPREADS
 
         def in_unit(index: int, aim: Array, losses: Array) -> tuple[Array, Array, float]:
             by_steps = losses.reshape(len(self.steps), -1)
-            # Short runs too: the grid is coarsest there, and a climb would not get down to them.
-            short = [row for row in (0, 1, 2, 4, 8) if row < len(by_steps)]
-            best = np.union1d(np.argsort(by_steps.min(1), kind="stable")[:8], short)
+            short = [row for row in _SHORT_RUNS if row < len(by_steps)]
+            best = np.union1d(np.argsort(by_steps.min(1), kind="stable")[:_BEST_STARTS], short)
             picks = best * by_steps.shape[1] + by_steps[best].argmin(1)
             steps, logs, loss = self.climb(
                 lambda k, at: self.at(NODES, k, at) @ units[index].root - aim,
@@ -197,16 +225,15 @@ class Filter:
             aims = [unit.aim(unlearned) for unit in units]
             pulls = np.stack([u.root @ aim for u, aim in zip(units, aims, strict=True)]) / scale**2
             losses = np.array(norms, dtype=float) - 2 * (pulls.astype(np.float32) @ self.table.T)
-            leading = np.argsort(losses.min(1), kind="stable")[: 1 + len(units) // 4]
+            leading = np.argsort(losses.min(1), kind="stable")[: 1 + len(units) // _UNITS_PER_CLIMB]
             found = {index: in_unit(index, aims[index], losses[index]) for index in leading}
             index = min(found, key=lambda index: found[index][2])
             steps, logs, loss = found[index]
             settings = [*self._fewer_steps(steps, logs), (steps, logs)]
-            total = squares(unlearned)
-            if loss + total < _NEARLY_EXACT * min(total, squares(target)) + 1e-5 * squares(target):
-                # The interpolation is now the largest error, so go on without it.
+            total, size = squares(unlearned), squares(target)
+            if loss + total < _NEARLY_EXACT[0] * min(total, size) + _NEARLY_EXACT[1] * size:
                 exactly = self._on_rows(units[index].values, problems, target)
-                steps, logs, _ = self.climb(exactly, steps, logs, (0.6, 0.6, 0.15, 0.04, 0.01, 0))
+                steps, logs, _ = self.climb(exactly, steps, logs, _EXACT_SPREADS)
                 settings = [*self._fewer_steps(steps, logs), (steps, logs), *settings]
             fits = [self._fit(problems, self.units[index], *setting) for setting in settings]
             return fits[first_good(fits, target)]
@@ -221,7 +248,7 @@ class Filter:
             residuals = self._on_rows(problems.unit(name).values, problems, target)
             best = [squares(residuals(*self.starts)).argmin()]
             steps, logs = (a[best] for a in self.starts)
-            steps, logs, _ = self.climb(residuals, steps, logs, (0, 0, 0))
+            steps, logs, _ = self.climb(residuals, steps, logs, _ADJACENT_SPREADS)
             return self._fit(problems, name, steps, logs)
 
         return search
@@ -242,7 +269,7 @@ def ladder(
 
     def search(target: Array) -> Fit:
         losses = squares(predictions[:, :half] - target)
-        best = int(np.argmax(losses <= losses.min() + 1e-14 * squares(target)))
+        best = int(np.argmax(losses <= losses.min() + _SAME_RUNG * squares(target)))
         at_limit = best == len(losses) - 1 and not complete
         return Fit(first + best, dict(settings or {}), description, predictions[best], at_limit)
 

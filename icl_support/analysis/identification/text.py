@@ -4,12 +4,9 @@ import re
 from collections.abc import Mapping
 from html import escape
 from textwrap import fill
-from typing import TYPE_CHECKING
 
 from icl_support.analysis.estimates import Estimate
-
-if TYPE_CHECKING:
-    from icl_support.analysis.identification.report import Layer, Match, Report
+from icl_support.analysis.identification.findings import Findings, Layer, Match
 
 Table = tuple[str, list[list[str]]]  # a title; then the header and the rows
 
@@ -18,14 +15,14 @@ _EXPONENT = re.compile(r"[\d.]+e[-+]\d+")  # a browser would break the line afte
 _FAMILIES = {"newton": "Newton's method", "chebyshev": "Chebyshev", "gd_plus_plus": "GD++"}
 
 
-def plain(report: "Report") -> str:
+def plain(report: Findings) -> str:
     """Return the report for a terminal."""
     lead = "\n".join(headline(report))
     tables = map(_aligned, _tables(report))
     return "\n\n".join([lead, fill(report.reason, _WIDTH), *tables, fill(_note(report), _WIDTH)])
 
 
-def html(report: "Report") -> str:
+def html(report: Findings) -> str:
     """Return the report for a page."""
 
     def cells(row: list[str], tag: str) -> str:
@@ -48,7 +45,7 @@ def html(report: "Report") -> str:
     )
 
 
-def comparison(reports: Mapping[str, "Report"]) -> str:
+def comparison(reports: Mapping[str, Findings]) -> str:
     """Return the headlines of several reports as one table."""
     rows = [
         ["Model", "Error", "Least squares", "Rate", "Nearest", "Unexplained", "Wobble", "Match"]
@@ -69,7 +66,7 @@ def comparison(reports: Mapping[str, "Report"]) -> str:
     return f"{_aligned(('Comparison', rows))}\n\n{fill(note, _WIDTH)}"
 
 
-def headline(report: "Report") -> list[str]:
+def headline(report: Findings) -> list[str]:
     """Return what is known about the learner, in at most five lines."""
     lines = [f"Best match: {report.best}"] if report.best else []
     if report.error is not None:
@@ -108,7 +105,7 @@ def headline(report: "Report") -> list[str]:
     return lines
 
 
-def _wobble(report: "Report") -> str:
+def _wobble(report: Findings) -> str:
     cause = "the examples are reordered or rotated"
     if report.wobble is None:
         return f"not measured, since the model fails if {cause}"
@@ -124,11 +121,11 @@ def _wobble(report: "Report") -> str:
     return f"its answers change if {cause}. That is {share:.0%} of how it differs from that solver"
 
 
-def _has_method(report: "Report") -> bool:
+def _has_method(report: Findings) -> bool:
     return report.learned or report.status != "nothing_fits"
 
 
-def _left(report: "Report") -> Estimate:
+def _left(report: Findings) -> Estimate:
     nearest = (entry for entry in report.ranking if entry.name == report.nearest)
     return next(nearest, report.ranking[0]).unexplained
 
@@ -139,7 +136,7 @@ def _aligned(table: Table) -> str:
     return "\n  ".join([title, *("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)])
 
 
-def _note(report: "Report") -> str:
+def _note(report: Findings) -> str:
     return (
         "Settings were chosen on {count} prompts and scored on {count} others, with "
         "dim = {dim}, points = {points} and noise = {noise:g}. Brackets hold 95% intervals. "
@@ -149,14 +146,14 @@ def _note(report: "Report") -> str:
     ).format(**report.prompts)
 
 
-def _tables(report: "Report") -> list[Table]:
+def _tables(report: Findings) -> list[Table]:
     last = report.layers[-1]
     if len(report.layers) == 1:
         return [_ranking(report), *_fingerprints(last, "")]
     return [_ranking(report), _by_layer(report), *_fingerprints(last, " of the last layer")]
 
 
-def _ranking(report: "Report") -> Table:
+def _ranking(report: Findings) -> Table:
     single = len(report.layers) == 1
     rows = [["Algorithm", "Unexplained", "Similarity", "Steps", "Settings"][: 5 if single else 3]]
     for entry in report.ranking:
@@ -166,7 +163,7 @@ def _ranking(report: "Report") -> Table:
     return "Ranking" if single else "Ranking, averaged over the layers", rows
 
 
-def _by_layer(report: "Report") -> Table:
+def _by_layer(report: Findings) -> Table:
     rows = [["Layer", "Verdict", "Closest", "Steps", "Unexplained", "Newton", "GD"]]
     for number, layer in enumerate(report.layers, 1):
         first, verdict = layer.matches[0], layer.status.replace("_", " ")
@@ -176,7 +173,7 @@ def _by_layer(report: "Report") -> Table:
     return "By layer; the last two columns are steps at the default step sizes", rows
 
 
-def _steps(match: "Match", default: bool = False) -> str:
+def _steps(match: Match, default: bool = False) -> str:
     steps, most = (
         (match.default_steps, match.default_at_limit) if default else (match.steps, match.at_limit)
     )
@@ -203,7 +200,7 @@ def _percent(value: Estimate | None) -> str:
     return f"{middle}% [{low}, {high}]"
 
 
-def _fingerprints(layer: "Layer", which: str) -> list[Table]:
+def _fingerprints(layer: Layer, which: str) -> list[Table]:
     prints, leaders = layer.fingerprints, layer.matches[:2]
     responses = [
         ["Probe", "Departure"],

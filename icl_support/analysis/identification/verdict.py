@@ -1,4 +1,9 @@
-"""The rules that decide between the candidates, on each layer and on the whole stack."""
+"""The rules that decide between the candidates, on each layer and on the whole stack.
+
+Distances are sums of squares, one for each prompt. Every solver starts at zero and ends at least
+squares, so near either end they all look alike. What tells them apart is a layer's *behaviour*: its
+distance from the nearer of those two. A candidate's distance is judged as a share of that.
+"""
 
 from dataclasses import dataclass
 
@@ -7,25 +12,31 @@ import numpy as np
 from icl_support._types import Array
 from icl_support.analysis.estimates import Estimate
 from icl_support.analysis.identification.candidates import Variant
+from icl_support.analysis.identification.findings import Candidate, Layer, Match, Status
 from icl_support.analysis.identification.fingerprints import (
     BandRegression,
     Fingerprints,
     over_prompts,
 )
 from icl_support.analysis.identification.problems import Problems
-from icl_support.analysis.identification.report import Candidate, Layer, Match, Report, Status
+from icl_support.analysis.identification.report import Report
 from icl_support.analysis.identification.search import Fit, first_good, squares
 from icl_support.analysis.similarity import error_similarity
 
-FITS = 0.02  # the most that a fit may leave unexplained
-_STANDARD_ERRORS = 3.0  # the lead that tells two candidates apart
-# Squared distances, as shares of the predictions' mean square
-_NEGLIGIBLE = 1e-4  # too small to hold against a candidate
-ROUNDING = 1e-8  # too small to tell two candidates apart
-_NOISE_MARGIN = 1.25  # the measured noise is itself uncertain
-_FAINT = 0.01  # of the squares of least squares: a layer below this has hardly started
-_NEAR = 1.1  # a special case within this factor of the leader is the nearest family
-_NOISE_LEAD = 0.03  # a lead below this share of the noise may come from the fitting
+# The share of the behaviour that a fit may leave. More would name solvers that are only alike, and
+# less would reject a true one for a slightly unusual step size.
+FITS = 0.02
+_STANDARD_ERRORS = 3.0  # the lead that beats a rival: more gives ties, and fewer wrong names
+# Two distances, as shares of the predictions' mean square
+_NEGLIGIBLE = 1e-4  # not held against a candidate: more excuses real gaps, less blames rounding
+ROUNDING = 1e-8  # cannot tell two candidates apart: just above what float32 does to a prediction
+_NOISE_MARGIN = 1.25  # times the measured noise is excused: less rejects true fits by chance
+_NOISE_LEAD = 0.03  # of the noise: a smaller lead may come from fitting more settings to it
+_FAINT = 0.01  # of the squares of least squares: more would call layers idle that have begun
+_NEAR = 1.1  # a special case this near the leader is named instead: more hides real differences
+_MOST_PROMPTS = 0.9  # must be at least squares in a converged layer: all would wait for the worst
+_LEAST_SCALE = 1e-12  # of the squares of least squares, so that a layer of zeros can be divided by
+_DIVERGED = 1e6  # times the largest prediction: far beyond any fit, yet its square is finite
 
 
 @dataclass(frozen=True)
@@ -60,15 +71,13 @@ class Trial:
         self._answers = answers[self._count :]
         self._size = squares(self.observed)
         self._noise = squares(self.observed - self._scoring(problems.rows(again))) / 2
-        # Never zero, so that a predictor of zeros can be divided by
-        self._scale = max(self._size.mean(), 1e-12 * squares(problems.exact) / len(answers))
+        self._scale = max(self._size.mean(), _LEAST_SCALE * squares(problems.exact) / len(answers))
         self.entries = {
             name: self._enter([v for v in known if v.name == name], rows[: problems.half])
             for name in dict.fromkeys(variant.name for variant in known)
         }
         departure = self.entries["least_squares"].distances
-        # Every solver starts at zero and ends at least squares, so the evidence lies between.
-        self._stake = min(departure, self._size, key=np.mean)
+        self._behaviour = min(departure, self._size, key=np.mean)
         leader = min((entry.distances for entry in self.entries.values()), key=np.mean)
         faint = self._size.sum() <= _FAINT * squares(problems.exact[problems.half :])
         self.idle = not self._beats(leader, self._size, margin=False) or bool(
@@ -98,7 +107,7 @@ class Trial:
         # One nearly singular prefix can keep any solver busy for ever, but only those are excused.
         gaps = self.observed - self.entries["least_squares"].predictions
         ordinary = squares(gaps * self._scoring(self._problems.ordinary))
-        if max(np.quantile(departure, 0.9), ordinary.mean()) <= _NEGLIGIBLE * self._scale:
+        if max(np.quantile(departure, _MOST_PROMPTS), ordinary.mean()) <= _NEGLIGIBLE * self._scale:
             return True
         # Under heavy noise nothing beats least squares, which does not show that it is close.
         gap = departure - self._noise
@@ -115,7 +124,7 @@ class Trial:
         plainest = first_good(fits, target)
         fit = fits[plainest]
         # A setting can diverge on the scoring prompts alone.
-        limit = 1e6 * (np.abs(problems.exact).max() + np.abs(target).max())
+        limit = _DIVERGED * (np.abs(problems.exact).max() + np.abs(target).max())
         rows = np.clip(np.nan_to_num(fit.predictions, nan=limit), -limit, limit)
         plain = np.pad(self._scoring(rows / problems.weights), ((0, 0), (1, 0)))
         return _Entry(
@@ -131,7 +140,7 @@ class Trial:
         return float(distances.mean() - _NOISE_MARGIN * self._noise.mean())
 
     def _fits(self, distances: Array) -> bool:
-        allowed = FITS * max(self._excess(self._stake), 0) + _NEGLIGIBLE * self._scale
+        allowed = FITS * max(self._excess(self._behaviour), 0) + _NEGLIGIBLE * self._scale
         return bool(self._excess(distances) <= allowed)
 
     def _beats(self, near: Array, far: Array, *, margin: bool = True) -> bool:
@@ -144,20 +153,20 @@ class Trial:
         return bool(leads.mean() * np.sqrt(len(leads)) > _STANDARD_ERRORS * leads.std(ddof=1))
 
     def _divisor(self, weights: Array) -> Array:
-        return np.maximum(weights @ (self._stake - self._noise), 0) + _NEGLIGIBLE * self._scale
+        return np.maximum(weights @ (self._behaviour - self._noise), 0) + _NEGLIGIBLE * self._scale
 
     def wobble(self, moves: Array, weights: Array) -> Array:
-        """Return the squares of `moves`, (count, points - 1), less noise, over the stake."""
+        """Return the squares of `moves`, (count, points - 1), less noise, over the behaviour."""
         moved = squares(moves * self._scoring(self._problems.weights))
         return np.maximum(weights @ (moved - self._noise), 0) / self._divisor(weights)
 
     def scores(self, weights: Array) -> Array:
         """Return each algorithm's share unexplained and similarity, (algorithms, 2, ...)."""
-        stake = self._divisor(weights)
+        whole = self._divisor(weights)
         return np.array(
             [
                 (
-                    np.maximum(weights @ (entry.distances - self._noise) / stake, float(self.idle)),
+                    np.maximum(weights @ (entry.distances - self._noise) / whole, float(self.idle)),
                     weights @ entry.similarities,
                 )
                 for entry in self.entries.values()

@@ -8,6 +8,7 @@ import numpy as np
 
 from icl_support._types import Array
 from icl_support.book.figures import stills
+from icl_support.training import outputs
 
 _MOST_POINTS = 300
 
@@ -44,8 +45,6 @@ def show_losses(runs: Any) -> None:
 
 
 def _curve(run: Any) -> Array:
-    from icl_support.training import outputs  # late: most chapters need no torch
-
     losses = (
         outputs.losses(run) if isinstance(run, str | PathLike) else getattr(run, "losses", None)
     )

@@ -25,7 +25,7 @@ _first_drawn: list[tuple[Draw, Mapping[str, Control], list[set[str]]]] = []
 
 
 def interactive(
-    *, caption: str, alt: str, cut: str | Control = "", **controls: Control
+    *, caption: str, alt: str, cut: str = "", **controls: Control
 ) -> Callable[[Draw], Draw]:
     """Show a function of some controls as a figure.
 
@@ -40,14 +40,6 @@ def interactive(
         cut: A sentence for the caption, on any data that the axes leave out at some setting.
         controls: A `Slider` or a `Choice` for each argument.
     """
-    if isinstance(cut, Control):  # a function's argument may have that name too
-        return _declare({"cut": cut, **controls}, caption, alt, "")
-    return _declare(controls, caption, alt, cut)
-
-
-def _declare(
-    controls: Mapping[str, Control], caption: str, alt: str, cut: str
-) -> Callable[[Draw], Draw]:
     if not controls:
         raise ValueError("an interactive figure needs at least one Slider or Choice")
 

@@ -7,7 +7,8 @@ from html import escape
 from io import BytesIO
 from itertools import chain
 from os import PathLike
-from typing import TYPE_CHECKING
+from pathlib import Path
+from typing import Protocol
 
 import matplotlib
 import pandas as pd
@@ -15,12 +16,15 @@ from IPython.display import display
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from icl_support import _checks
+from icl_support import _checks, _files
 from icl_support.book import prose, session
 from icl_support.book.figures import cuts, style
 
-if TYPE_CHECKING:
-    from icl_support.book.figures.diagrams import Sketch
+
+class Drawing(Protocol):
+    """A panel of a schematic, such as a `Sketch`."""
+
+    ax: Axes
 
 
 def panels(count: int, *, width: float = 4.0, height: float = 3.1) -> list[Axes]:
@@ -32,7 +36,7 @@ def panels(count: int, *, width: float = 4.0, height: float = 3.1) -> list[Axes]
     ]
 
 
-def show(*axes: "Axes | Sketch", caption: str, alt: str, cut: str = "") -> None:
+def show(*axes: Axes | Drawing, caption: str, alt: str, cut: str = "") -> None:
     """Show panels side by side as one figure.
 
     Args:
@@ -47,7 +51,7 @@ def show(*axes: "Axes | Sketch", caption: str, alt: str, cut: str = "") -> None:
     display(session.html(figure))
 
 
-def panels_html(axes: Sequence["Axes | Sketch"], alt: str) -> str:
+def panels_html(axes: Sequence[Axes | Drawing], alt: str) -> str:
     """Return panels as a row of images."""
     images = []
     for panel in (one if isinstance(one, Axes) else one.ax for one in axes):
@@ -76,7 +80,9 @@ def saved(count: int, path: str | PathLike[str]) -> Iterator[list[Axes]]:
         rows, columns = -(-count // 3), min(count, 3)
         figure = Figure(figsize=(4.2 * columns, 3.5 * rows), layout="constrained")
         yield [figure.add_subplot(rows, columns, place + 1) for place in range(count)]
-        figure.savefig(path, dpi=150, facecolor="white")
+        file, image = Path(path), BytesIO()
+        figure.savefig(image, format=file.suffix[1:], dpi=150, facecolor="white")
+    _files.replace(file, image.getvalue())
 
 
 def table(frame: pd.DataFrame, *, caption: str, digits: int = 3) -> None:

@@ -16,7 +16,11 @@ _VERSION = 1
 
 
 def shipped_table(
-    name: str, run: Callable[..., pd.DataFrame], jobs: Sequence[Mapping[str, Any]]
+    name: str,
+    run: Callable[..., pd.DataFrame],
+    jobs: Sequence[Mapping[str, Any]],
+    *,
+    recipe: Mapping[str, Any] | None = None,
 ) -> pd.DataFrame:
     """Return the rows of `run(**job)` for every job, from the book's stored runs where it has them.
 
@@ -25,31 +29,37 @@ def shipped_table(
 
     Args:
         name: The table's name.
-        run: Returns a data frame of numbers and text. All its seeds must come from its arguments.
+        run: Returns a data frame of numbers, text or lists. No seed in it may follow `SEED`.
         jobs: Its keyword arguments, as numbers and text. They become columns too.
+        recipe: Other settings that `run` reads, as JSON data. Only runs under these count.
 
     Raises:
         ValueError: In the build or the tests, a job is not stored.
     """
     path = _FOLDER / f"{name}.json"
-    stored = json.loads(path.read_text("utf-8"))["runs"] if path.exists() else []
+    file, recipe = json.loads(path.read_bytes()) if path.exists() else {}, dict(recipe or {})
+    same = all(recipe.get(key) == value for key, value in file.get("recipe", {}).items())
+    stored = file.get("runs", []) if same else []
     making = os.environ.get("ICL_MAKE_TABLE") == name
     frames = []
     for job in map(dict, jobs):
         columns = next((entry["columns"] for entry in stored if entry["job"] == job), None)
         if columns is None:
             if session.mode() != "live" and not making:
-                raise ValueError(
-                    f"the table {name} lacks the job {job}; run the chapter with "
-                    f"ICL_MAKE_TABLE={name} to add it"
-                )
+                fault = f"lacks the job {job}" if same else "is from another recipe"
+                raise ValueError(f"the table {name} {fault}; run: make table NAME={name}")
             columns = run(**job).map(_rounded).to_dict("list")
             stored.append({"job": job, "columns": columns})
             if making:  # after every job, so that a kill loses one at most
-                lines = ",\n".join(json.dumps(entry, ensure_ascii=False) for entry in stored)
-                _files.replace(path, f'{{"version": {_VERSION}, "runs": [\n{lines}\n]}}\n'.encode())
+                _save(path, recipe, stored)
         frames.append(pd.DataFrame(columns).assign(**job))
     return pd.concat(frames, ignore_index=True)
+
+
+def _save(path: Path, recipe: dict[str, Any], runs: list[dict[str, Any]]) -> None:
+    lines = ",\n".join(json.dumps(run, ensure_ascii=False) for run in runs)  # a job a line
+    head = f'"version": {_VERSION}, "recipe": {json.dumps(recipe)}'
+    _files.replace(path, f'{{{head}, "runs": [\n{lines}\n]}}\n'.encode())
 
 
 def _rounded(value: object) -> object:

@@ -167,6 +167,7 @@ def trial(seed, dim=None):
     return solver.__name__, report, (dim, points, dtype.__name__, float(jitter), *settings)
 
 
+@pytest.mark.slow
 def test_names_at_least_95_percent_of_disguised_solvers():
     trials = [trial(seed) for seed in range(HELD_OUT, HELD_OUT + 21)]
     missed = [(name, report.best, drawn) for name, report, drawn in trials if report.best != name]

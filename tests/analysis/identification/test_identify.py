@@ -30,6 +30,7 @@ def report():
     return identify(running(solvers.newton, [0, 3, 8, 60]))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "steps"),
     [
@@ -46,12 +47,14 @@ def test_finds_the_steps_of_the_package_solvers(name, steps):
     assert found.ranking[0].steps == tuple(steps)
 
 
+@pytest.mark.slow
 def test_a_converged_layer_does_not_decide_a_stack(report):
     assert (report.best, report.status) == ("newton", "identified")
     assert [layer.best for layer in report.layers] == ["newton"] * 3 + ["least_squares"]
     assert report.ranking[0].steps[:3] == (0, 3, 8)
 
 
+@pytest.mark.slow
 def test_recovers_continuous_settings():
     def predict(x, y):
         runs = [
@@ -86,6 +89,7 @@ def test_one_step_of_descent_is_found_at_any_step_size():
     assert (found.best, found.ranking[0].steps) == ("gradient_descent", (1, 1, 1, 1))
 
 
+@pytest.mark.slow
 def test_nothing_fits_what_is_no_solver():
     rng, exact = np.random.default_rng(0), running(solvers.least_squares)
 
@@ -116,6 +120,7 @@ def test_noise_with_a_fixed_seed_is_still_noise():
     assert identify(predict).best == "newton"
 
 
+@pytest.mark.slow
 def test_fingerprints_separate_what_they_should():
     def predict(x, y):
         runs = [
@@ -157,6 +162,7 @@ def test_a_model_that_refuses_a_probe_keeps_its_verdict():
     assert "the model failed" in str(found)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "form", [np.ndarray.tolist, lambda a: list(torch.tensor(a).requires_grad_())]
 )
@@ -231,6 +237,7 @@ def test_text_html_and_json(report):
         report.layers[0].match("adam")
 
 
+@pytest.mark.slow
 def test_figure(report, tmp_path):
     book.save_report(report, tmp_path / "report.png")
     assert (tmp_path / "report.png").read_bytes().startswith(b"\x89PNG")

@@ -21,6 +21,7 @@ def wobbling(predict, size):
     return lambda x, y: predict(x, y) + size * 2**0.5 * np.cos(50 * x[..., 0])
 
 
+@pytest.mark.slow
 def test_doubling_steps_have_newton_as_their_twin():
     predict = running(solvers.gradient_descent, [2, 4, 8, 16, 32])
     report = identify(predict)
@@ -31,6 +32,7 @@ def test_doubling_steps_have_newton_as_their_twin():
     assert "Newton's method, started at the identity" in str(report)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "predict",
     [running(solvers.gradient_descent, [4, 5, 6, 7]), running(solvers.newton, [4, 6, 8, 10])],
@@ -71,6 +73,7 @@ def test_a_symmetric_fault_is_not_averaged_away():
     assert identify(lambda x, y: np.round(descent(x, y)), symmetric=True).best is None
 
 
+@pytest.mark.slow
 def test_a_trained_network_gets_an_answer():
     report = analysis.identify(models.load("transformer-width-24").predict_layers, dim=8, count=20)
     assert (report.best, report.learned) == (None, True)
@@ -98,6 +101,7 @@ def test_an_untrained_network_has_not_learned_the_task():
     assert str(report).startswith("This model has not learned the task")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(3))
 def test_heavy_noise_does_not_make_least_squares(seed):
     rng, newton = np.random.default_rng(seed), running(solvers.newton, [6])

@@ -12,7 +12,7 @@ from sklearn.pipeline import make_pipeline
 
 from icl_support import data, solvers
 from icl_support.analysis.rays import probe_rays
-from icl_support.book.figures.rays import save_rays
+from icl_support.book.ray_reports import save_rays
 
 W = np.array([1.0, -2.0, 0.5])
 CUBE = data.sample_cube(300, 3)

@@ -91,6 +91,7 @@ def test_myst_without_a_plain_form_is_refused(toy, myst):
         notebooks.export(toy)
 
 
+@pytest.mark.slow
 def test_every_page_of_the_book_is_clean_and_glues_a_number_before_it_shows_it():
     pages = notebooks.export()
     assert {"index", "newton/layer_by_layer"} <= set(pages)
@@ -108,6 +109,7 @@ def test_every_page_of_the_book_is_clean_and_glues_a_number_before_it_shows_it()
                 code += cell.source
 
 
+@pytest.mark.slow
 def test_writing_again_keeps_what_a_user_has_changed(tmp_path):
     written, kept = notebooks.write_all(tmp_path)
     assert (len(written), kept) == (len(notebooks.export()), [])

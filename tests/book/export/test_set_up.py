@@ -129,6 +129,7 @@ def test_an_old_python_is_told_so(machine, monkeypatch):
     assert machine.run() == "The book needs Python 3.11 or newer. This is 3.9.6."
 
 
+@pytest.mark.slow
 def test_every_chapter_starts_with_it_and_a_page_of_prose_has_none():
     pages = notebooks.export()
     code = {page: [c for c in book.cells if c.cell_type == "code"] for page, book in pages.items()}

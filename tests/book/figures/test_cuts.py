@@ -87,11 +87,3 @@ def test_a_sketch_is_a_schematic_and_its_arrows_stop_at_its_boxes(shown):
     assert 'class="icl-figure icl-diagram' in shown[0]
     ends = sketch.ax.patches[-1].get_path().vertices[[0, -1]]
     np.testing.assert_allclose(ends, [[3, 2], [7.5, 2]], atol=0.05)
-
-
-def test_a_control_may_be_called_cut(shown):
-    book.interactive(cut=book.Slider("Cut", [2, 3]), caption="Why?", alt="")(
-        lambda cut: alt.Chart(pd.DataFrame({"a": [cut]})).mark_point().encode(x="a")
-    )
-    assert 'aria-label="Cut"' in shown[0]
-    assert "<figcaption>Why?</figcaption>" in shown[0]

@@ -14,6 +14,7 @@ def shown(request, monkeypatch):
     return outputs
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "start"),
     [
@@ -62,6 +63,7 @@ def test_an_unknown_name_lists_the_known_ones():
         book.playground("prompt", layers=2)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", playgrounds.NAMES)
 def test_the_page_and_the_notebook_share_one_module(name):
     state = playgrounds.described(name).state({})

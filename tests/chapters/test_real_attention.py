@@ -1,3 +1,4 @@
+from dataclasses import replace
 from functools import partial
 from itertools import product
 
@@ -6,14 +7,16 @@ import pytest
 import torch
 
 from icl_support import analysis, solvers
-from icl_support.models.attention import AttentionLayer, SummaryLayer
-from icl_support.training.one_pass import PromptStream, layer_risks, pretrain_layers
+from tests.chapters.code import definitions
 
+chapter = definitions("task_complexity/real_attention")
+AttentionLayer, SummaryLayer = chapter.AttentionLayer, chapter.SummaryLayer
+layer_risks, pretrain_layers = chapter.layer_risks, chapter.pretrain_layers
 H = [1.0, 0.5, 0.2]
 
 
 def stream(seed=0):
-    return PromptStream(H, 6, noise=0.5, seed=seed)
+    return chapter.PromptStream(H, 6, noise=0.5, seed=seed)
 
 
 def scrambled(layer):
@@ -106,18 +109,18 @@ def test_only_the_named_matrices_move():
     assert not torch.equal(layer.q, start)
 
 
-@pytest.mark.parametrize(
-    ("call", "message"),
-    [
-        (lambda: AttentionLayer(3, trained="QX"), "trained must be one or more"),
-        (lambda: SummaryLayer(3, shape="round"), "shape must be one of"),
-        (lambda: SummaryLayer(3, summary="sums"), "summary must be one of"),
-        (lambda: pretrain_layers([SummaryLayer(2)], [[1]], stream(), 8), "must have dim = 3"),
-        (lambda: pretrain_layers([], [[1]], stream(), 8), "must have dim = 3"),
-        (lambda: pretrain_layers([SummaryLayer(3)], [[1, 2]], stream(), 8), "lrs must hold"),
-        (lambda: layer_risks(SummaryLayer(2), *stream().draw(1, 4)), "x and y must have"),
-    ],
-)
-def test_bad_input(call, message):
-    with pytest.raises(ValueError, match=message):
-        call()
+@pytest.mark.parametrize("key", ["shape", "summary"])
+def test_a_misspelt_choice_is_refused(key):
+    with pytest.raises(KeyError, match="typo"):
+        SummaryLayer(3, **{key: "typo"})
+
+
+@pytest.mark.slow
+def test_the_table_s_baselines_can_be_made_again_and_a_stale_one_is_refused(monkeypatch):
+    (stored,) = chapter.stored_runs([8], [1]).itertuples()
+    monkeypatch.setattr(chapter, "RECIPE", replace(chapter.RECIPE, steps=1))
+    again = chapter.on_pool(8, 1).iloc[0]
+    for key in ("ridge_own", "ridge_new", "posterior_own", "posterior_new"):
+        assert again[key] == pytest.approx(getattr(stored, key), rel=5e-5)
+    with pytest.raises(ValueError, match="from another recipe"):
+        chapter.stored_runs([8], [1])

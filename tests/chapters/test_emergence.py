@@ -1,22 +1,15 @@
-from dataclasses import replace
-
 import numpy as np
-import pytest
 
 from icl_support import models
-from icl_support.sweeps import emergence
+from tests.chapters.code import definitions
+
+emergence = definitions("newton/emergence")
 
 
 def test_the_table_has_both_tasks_for_every_snapshot():
     live = {step: emergence.RECIPE.size_at(step - 1)[0] for step in emergence.STEPS}
     wanted = [(step, dim) for step in live for dim in sorted({live[step], 20})]
-    assert [(row["step"], row["dim"]) for row in emergence.table()] == wanted
-
-
-def test_a_changed_recipe_is_noticed(monkeypatch):
-    monkeypatch.setattr(emergence, "RECIPE", replace(emergence.RECIPE, lr=1.0))
-    with pytest.raises(ValueError, match="from another recipe"):
-        emergence.table()
+    assert list(emergence.stored.dim.items()) == wanted
 
 
 def test_an_untrained_model_has_no_rate_and_keeps_its_readouts():

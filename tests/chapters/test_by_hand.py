@@ -1,4 +1,4 @@
-"""The hand-built transformer, against the Newton solver."""
+"""The hand-built transformers, against the solvers."""
 
 import numpy as np
 import pytest
@@ -6,8 +6,10 @@ import torch
 from numpy.testing import assert_allclose
 
 from icl_support import data, solvers
-from icl_support.models import NewtonTransformer
+from tests.chapters.code import definitions
 
+NewtonTransformer = definitions("newton/by_hand").NewtonTransformer
+GramSchmidtTransformer = definitions("newton/by_hand").GramSchmidtTransformer
 ALPHA = 1e-4
 PROMPTS = data.sample_prompts(3, 9, 4, noise=0.2, seed=0)
 X, Y = torch.tensor(PROMPTS.x), torch.tensor(PROMPTS.y)
@@ -17,6 +19,11 @@ def newton(x, y, steps, alpha=ALPHA):
     return solvers.predict(solvers.newton(x, y, [steps], alpha=alpha), x)[0]
 
 
+def by_position(model, x, y):
+    x, y = torch.as_tensor(x), torch.as_tensor(y)
+    return torch.stack([model(x[:, :t], y[:, :t]) for t in range(1, y.shape[1] + 1)], 1)
+
+
 @pytest.mark.parametrize("steps", [0, 1, 5, 18])
 @pytest.mark.parametrize("attention", ["full", "repeated"])
 @pytest.mark.parametrize("scores", ["stable", "paper"])
@@ -24,7 +31,7 @@ def test_every_position_matches_the_solver(steps, attention, scores):
     model = NewtonTransformer(4, 8, steps, alpha=ALPHA, attention=attention, scores=scores)
     expected = newton(X, Y, steps)
     assert_allclose(model(X, Y), expected[:, -1], atol=1e-8)
-    assert_allclose(model.predict(PROMPTS.x, PROMPTS.y), expected, atol=1e-8)
+    assert_allclose(by_position(model, X, Y), expected, atol=1e-8)
     assert len(model.blocks) == steps + 2
 
 
@@ -40,7 +47,7 @@ def test_duplicate_and_zero_points():
     x = PROMPTS.x.copy()
     x[0, 1:3], x[1, :2], x[2] = x[0, 0], 0, 0
     model = NewtonTransformer(4, 8, 25, alpha=ALPHA)
-    assert_allclose(model.predict(x, PROMPTS.y), newton(x, PROMPTS.y, 25), atol=1e-6)
+    assert_allclose(by_position(model, x, Y), newton(x, PROMPTS.y, 25), atol=1e-6)
 
 
 def test_the_weights_do_the_work():
@@ -77,29 +84,42 @@ def test_no_token_sees_a_later_one(attention):
 
 def test_empty_and_single_point_prompts():
     model = NewtonTransformer(4, 8, 2, alpha=ALPHA)
-    assert model.predict(X[:0], Y[:0]).shape == (0, 9)
-    assert not model.predict(X[:, :1], Y[:, :1]).any()
+    assert by_position(model, X[:0], Y[:0]).shape == (0, 9)
+    assert not model(X[:, :1], Y[:, :1]).any()
 
 
-@pytest.mark.parametrize(
-    ("key", "value"),
-    [("dim", 0), ("examples", 0), ("steps", -1), ("alpha", 0), ("attention", "x"), ("scores", "x")],
-)
-def test_bad_settings_are_named(key, value):
-    with pytest.raises(ValueError, match=f"^{key} "):
-        NewtonTransformer(**{"dim": 4, "examples": 8, "steps": 2, "alpha": ALPHA, key: value})
+@pytest.mark.parametrize("key", ["attention", "scores"])
+def test_a_misspelt_choice_is_refused(key):
+    with pytest.raises(KeyError, match="typo"):
+        NewtonTransformer(4, 8, 2, alpha=ALPHA, **{key: "typo"})(X, Y)
 
 
-@pytest.mark.parametrize(
-    ("x", "y", "message"),
-    [
-        (X[..., :3], Y, "x must have shape"),
-        (X.repeat(1, 2, 1), Y.repeat(1, 2), "context"),
-        (X, Y[:, 1:], "y must have shape"),
-        (X * np.nan, Y, "x contains NaN"),
-        (X * 100, Y, "alpha = 0.0001 diverges"),
-    ],
-)
-def test_bad_prompts_are_named(x, y, message):
-    with pytest.raises(ValueError, match=message):
-        NewtonTransformer(4, 8, 2, alpha=ALPHA).predict(x, y)
+def plain(x, y, layers, floor):
+    u, p = x.copy(), np.zeros_like(y)
+    for layer in range(layers):
+        before, missed = u.copy(), y - p
+        for t in range(len(x)):
+            for j in range(t):
+                share = before[t] @ before[j] / (before[j] @ before[j] + floor / 2**layer)
+                u[t] -= share * before[j]
+                p[t] += share * missed[j]
+    return p
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_one_reading_is_the_plain_loop_and_ends_at_least_squares(seed):
+    dim, points = np.random.default_rng(seed).integers(1, [7, 15])
+    p = data.sample_prompts(3, points, dim, seed=seed)
+    found = GramSchmidtTransformer(dim, 40, floor=dim + points).predict_layers(p.x, p.y)
+    np.testing.assert_allclose(found[2, 0], plain(p.x[0], p.y[0], 3, dim + points), atol=1e-12)
+    exact = solvers.predict(solvers.least_squares(p.x, p.y), p.x)
+    np.testing.assert_allclose(found[-1], exact, atol=1e-6)
+
+
+def test_no_prediction_sees_its_label_or_a_later_point():
+    model, p = GramSchmidtTransformer(3, 5, floor=12), data.sample_prompts(2, 9, 3)
+    x, y = p.x.copy(), p.y.copy()
+    x[:, 5:], y[:, 4:] = 0.5, 7
+    before, after = model.predict_layers(p.x, p.y), model.predict_layers(x, y)
+    np.testing.assert_allclose(after[..., :5], before[..., :5], atol=1e-12)
+    assert not np.allclose(after[..., 5], before[..., 5])

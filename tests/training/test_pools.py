@@ -1,12 +1,11 @@
 from dataclasses import replace
-from itertools import product
 
 import numpy as np
 import pytest
 
-from icl_support import data
-from icl_support.training import task_pool
-from icl_support.training.task_pool import RECIPE
+from icl_support import data, models, training
+
+RECIPE = training.Recipe(models.Architecture(4, 9, 3, 32, 2, 64), 800, 0, 400, noise=0.5)
 
 
 def test_without_a_pool_prompts_are_the_samplers():
@@ -38,17 +37,3 @@ def test_bad_pools():
         replace(RECIPE, pool=0)
     with pytest.raises(ValueError, match="this recipe has none"):
         RECIPE.pool_weights()
-
-
-def test_the_table_is_whole_and_its_baselines_can_be_made_again():
-    runs = {(run["pool"], run["seed"]): run for run in task_pool.table()}
-    assert set(runs) == set(product(task_pool.POOLS, task_pool.SEEDS))
-    again = task_pool.measure(replace(RECIPE, steps=1, pool=8, seed=1))
-    for key in ("ridge_own", "ridge_new", "posterior_own", "posterior_new"):
-        assert again[key] == pytest.approx(runs[8, 1][key], abs=1e-5)
-
-
-def test_a_stale_table_is_refused(monkeypatch):
-    monkeypatch.setattr(task_pool, "RECIPE", replace(RECIPE, lr=1e-3))
-    with pytest.raises(ValueError, match="from another recipe"):
-        task_pool.table()
