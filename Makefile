@@ -2,19 +2,25 @@ PYTHON ?= python3
 # On Linux, PyPI's torch brings several GB of CUDA. For the CPU build, set
 # TORCH_INDEX=https://download.pytorch.org/whl/cpu
 TORCH_INDEX ?=
+# The marks of the tests that `make test` runs on the built book
+BUILT ?= site
 BIN := .venv/bin
 READY := .venv/.ready
 JS_READY := node_modules/.package-lock.json
 
-.PHONY: book test downloads lint lab bench setup clean
+.PHONY: book quick test downloads lint table lab bench setup clean
 
 book: $(READY)
 	$(BIN)/jupyter-book build . --warningiserror --keep-going
 
+quick: lint
+	OMP_NUM_THREADS=1 $(BIN)/python -m pytest -n 2 --dist loadfile tests \
+	  -m 'not slow and not site and not downloads'
+
 test: $(READY)
 	OMP_NUM_THREADS=1 $(BIN)/python -m pytest -n 2 --dist loadfile
 	$(MAKE) book
-	$(BIN)/python -m pytest -n 2 -m site tests
+	$(BIN)/python -m pytest -n 2 -m "$(BUILT)" tests
 
 # It needs the network, and installs what a reader would.
 downloads: book
@@ -23,12 +29,19 @@ downloads: book
 lint: $(READY) $(JS_READY)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	for chapter in chapters/index.md chapters/weak_directions.md chapters/your_table.md chapters/*/*.md; do \
-	  $(BIN)/jupytext --quiet --to ipynb --output - $$chapter | \
-	  $(BIN)/ruff check --quiet --stdin-filename $${chapter%.md}.ipynb || exit 1; \
-	done
+	$(BIN)/python .ci/lint_chapters.py
 	$(BIN)/mypy
 	npm run --silent lint
+
+# Remakes a shipped table. The old one waits in runs/ until the end, so a stopped run carries on.
+TABLE = icl_support/book/tables/$(NAME).json
+CHAPTER = $(shell grep -rlF --include='*.md' --exclude='*-checkpoint.md' 'shipped_table("$(NAME)"' chapters)
+table: $(READY)
+	$(if $(CHAPTER),,$(error NAME must be one of: $(basename $(notdir $(wildcard $(dir $(TABLE))*.json)))))
+	mkdir -p runs
+	test -e runs/$(NAME).old.json || { touch $(TABLE) && mv $(TABLE) runs/$(NAME).old.json; }
+	ICL_MAKE_TABLE=$(NAME) OMP_NUM_THREADS=1 $(BIN)/python -m pytest -x --nbval-cell-timeout 86400 $(CHAPTER)
+	rm runs/$(NAME).old.json
 
 lab: $(READY)
 	$(BIN)/python .binder/prepare.py
@@ -36,6 +49,7 @@ lab: $(READY)
 
 bench: $(READY)
 	$(BIN)/python -m benchmarks
+	$(BIN)/python -m benchmarks.build
 	$(BIN)/python -m benchmarks.book
 	$(BIN)/python -m benchmarks.site
 	$(BIN)/python -m benchmarks.grading

@@ -1,23 +1,17 @@
-"""A cold build, and each chapter as a reader's notebook, against their budgets.
+"""Each chapter as a reader's notebook, against its budgets.
 
-Run `python -m benchmarks.book` on an idle machine. `--no-build` skips the cold build.
+Run `python -m benchmarks.book` on an idle machine.
 """
 
 import argparse
 import json
-import shutil
-import subprocess
-import sys
 import time
-from pathlib import Path
 
 from nbclient import NotebookClient
 from nbformat import NotebookNode, v4
 
 from icl_support.book.export import notebooks
 
-ROOT = Path(__file__).parents[1]
-BUILD_SECONDS = 360
 BUDGETS = {"seconds": 60, "MB": 1000, "slider ms": 1000}
 # Runs last in the chapter's kernel: moves every live control to both ends.
 PROBE = """
@@ -36,15 +30,6 @@ print(json.dumps({"MB": megabytes, "slider ms": 1000 * slowest, "probe": probe})
 """
 
 
-def cold_build() -> float:
-    """Delete the built book with its cache, and return the seconds that building it takes."""
-    shutil.rmtree(ROOT / "_build", ignore_errors=True)
-    command = [str(Path(sys.executable).with_name("jupyter-book")), "build", str(ROOT), "-W", "-q"]
-    start = time.perf_counter()
-    subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
-    return time.perf_counter() - start
-
-
 def chapter(notebook: NotebookNode) -> dict[str, float]:
     """Run a notebook in a fresh kernel, and return what it took, the kernel's start included."""
     notebook.cells.append(v4.new_code_cell(PROBE))
@@ -60,15 +45,11 @@ def chapter(notebook: NotebookNode) -> dict[str, float]:
 def main() -> None:
     """Print a Markdown table. Each figure is followed by its share of the budget."""
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--no-build", action="store_true")
     parser.add_argument("pages", nargs="*", help="such as newton/by_hand; by default, all")
     args = parser.parse_args()
     pages = notebooks.export()
     if unknown := set(args.pages) - set(pages):
         parser.error(f"no such page: {', '.join(sorted(unknown))}")
-    if not args.no_build:
-        seconds = cold_build()
-        print(f"Cold build: {seconds:.0f} s ({seconds / BUILD_SECONDS:.0%} of its budget)\n")
     print(f"| Chapter | {' | '.join(BUDGETS)} |\n|---|---|---|---|")
     for page in args.pages or pages:
         if any(cell.cell_type == "code" for cell in pages[page].cells):

@@ -50,11 +50,12 @@ def main() -> None:
     folder = parser.parse_args().folder.resolve()
     folder.mkdir(parents=True, exist_ok=True)
     then, now = measure(RELEASE, folder), measure("HEAD", folder)
-    print(f"| Minutes | At {RELEASE} | Now | Ratio | Target |\n|---|---|---|---|---|")
+    print(f"| Minutes (of CPU) | At {RELEASE} | Now | Ratio | Target |\n|---|---|---|---|---|")
     for work, most in TARGET_MINUTES.items():
         old, new = then[work]["wall"], now[work]["wall"]
         verdict = "met" if new <= most else "missed"
-        print(f"| {work} | {old:.1f} | {new:.1f} | {old / new:.2f}× | {most}: {verdict} |")
+        both = " | ".join("{wall:.1f} ({cpu:.0f})".format(**run[work]) for run in (then, now))
+        print(f"| {work} | {both} | {old / new:.2f}× | {most}: {verdict} |")
 
 
 if __name__ == "__main__":

@@ -29,6 +29,7 @@ def run():
     return subprocess.run(command, cwd=ROOT, capture_output=True, encoding="utf-8", check=False)
 
 
+@pytest.mark.slow
 def test_every_row_is_printed(run):
     assert run.stdout.count("×: m") == 8, run.stderr
 
