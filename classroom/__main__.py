@@ -11,8 +11,8 @@ from pathlib import Path
 
 import nbformat
 
-from classroom import sources
-from classroom.limits import Limits
+from classroom.handout import sources
+from classroom.running.limits import Limits
 
 
 def deadline(text: str) -> datetime:
@@ -70,12 +70,12 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _write(options: argparse.Namespace) -> None:
-    from classroom import validation
+    from classroom.handout import validation
 
     assignments = sources.load_all(options.sources, seed=options.seed, only=options.assignment)
     for line in validation.check([options.sources / f"{each.name}.md" for each in assignments]):
         print(f"warning: {line}", file=sys.stderr)
-    from classroom import course  # late: nbgrader takes seconds to import
+    from classroom.handout import course  # late: nbgrader takes seconds to import
 
     if options.command == "solutions":
         files = {Path(a.name, f"{a.name}.ipynb"): a.notebook for a in assignments}
@@ -115,7 +115,7 @@ def _grade(options: argparse.Namespace) -> None:
 
 
 def _export(options: argparse.Namespace) -> None:
-    from classroom.exporting import export
+    from classroom.export.exporting import export
 
     choices = {"only": options.assignment, "column": options.column, "scale": options.scale}
     export(options.folder, options.into, options.out, **choices)

@@ -14,15 +14,16 @@ from pathlib import Path
 from nbformat import NotebookNode
 
 import icl_support
-from classroom import archives, course, names, roster
-from classroom.limits import Limits
-from classroom.recording import Entry, Report, record
-from classroom.repair import repair
-from classroom.roster import Student
-from classroom.scoring import Job, Result, score_all
-from classroom.sources import Assignment
-from classroom.submissions import printable
-from classroom.table import Table
+from classroom.intake import archives, names, roster
+from classroom.handout import course
+from classroom.running.limits import Limits
+from classroom.grades.recording import Entry, Report, record
+from classroom.intake.repair import repair
+from classroom.intake.roster import Student
+from classroom.running.scoring import Job, Result, score_all
+from classroom.handout.sources import Assignment
+from classroom.intake.submissions import printable
+from classroom.grades.table import Table
 
 
 def grade(

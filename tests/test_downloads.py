@@ -13,7 +13,7 @@ from pathlib import Path
 import nbformat
 import pytest
 
-from classroom import sources
+from classroom.handout import sources
 from icl_support._set_up.cells import WHEEL
 
 pytestmark = pytest.mark.downloads

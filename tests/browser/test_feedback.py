@@ -5,7 +5,8 @@ from pathlib import Path
 import pytest
 from nbformat import v4
 
-from classroom import feedback, marks, sources
+from classroom.grades import feedback, marks
+from classroom.handout import sources
 
 pytestmark = pytest.mark.site
 TRICKS = [

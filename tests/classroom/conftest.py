@@ -7,7 +7,7 @@ import nbformat
 import pytest
 
 from benchmarks import grading as made_up
-from classroom import course, sources
+from classroom.handout import course, sources
 
 
 @pytest.fixture(scope="session")

@@ -5,8 +5,8 @@ import json
 import pytest
 
 from benchmarks import grading as made_up
-from classroom import submissions
-from classroom.repair import repair
+from classroom.intake import submissions
+from classroom.intake.repair import repair
 
 RIGHT = "def double(x):\n    return 2 * x"
 STUB = "def double(x):\n    # YOUR CODE HERE\n    raise NotImplementedError()"

@@ -15,7 +15,9 @@ import numpy as np
 import pytest
 
 from benchmarks import grading as made_up
-from classroom import accidents, course, sources, table
+from classroom.intake import accidents
+from classroom.handout import course, sources
+from classroom.grades import table
 from icl_support import solvers
 
 NAMES = [path.stem for path in sorted(sources.FOLDER.glob("*.md"))]
@@ -178,7 +180,7 @@ def test_no_cell_of_an_earlier_handout_passes_for_a_students_edit(tmp_path):
         if cell.source not in [each.source for each in released[path.stem].cells]
         and not accidents.is_earlier(cell.source)
     ]
-    assert missing == [], "add these lines to classroom/earlier.txt"
+    assert missing == [], "add these lines to classroom/intake/earlier.txt"
 
 
 def test_solutions_get_full_marks_and_untouched_notebooks_none(tmp_path):

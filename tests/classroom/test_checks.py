@@ -7,7 +7,7 @@ import nbformat
 import pytest
 from nbclient import NotebookClient
 
-from classroom.checks import run_check
+from classroom.handout.checks import run_check
 from icl_support import solvers
 
 

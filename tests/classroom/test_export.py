@@ -3,7 +3,7 @@
 import pytest
 
 from benchmarks import course
-from classroom import marks, table
+from classroom.grades import marks, table
 from classroom.__main__ import main
 
 CANVAS = """\

@@ -10,9 +10,10 @@ import nbformat
 import pytest
 
 from benchmarks import grading as made_up
-from classroom import course, sources, submissions
+from classroom.handout import course, sources
+from classroom.intake import submissions
 from classroom.__main__ import main
-from classroom.repair import repair
+from classroom.intake.repair import repair
 
 TINY = Path(__file__).parent / "tiny"
 LIMITS = ["--seconds", "3", "--memory", "400", "--output", "2", "--stops", "1"]

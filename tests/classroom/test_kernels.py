@@ -16,7 +16,7 @@ import psutil
 import pytest
 
 from benchmarks import grading as made_up
-from classroom import limits
+from classroom.running import limits
 
 
 def hand_in(tiny, folder, code):

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from benchmarks import grading as made_up
-from classroom import table
+from classroom.grades import table
 from classroom.__main__ import main
 
 VERSION_1 = Path(__file__).parents[1] / "formats/grades-v1"

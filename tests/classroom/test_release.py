@@ -14,7 +14,7 @@ import pytest
 from nbgrader.nbgraderformat import MetadataValidator
 from setuptools import find_namespace_packages
 
-from classroom import sources
+from classroom.handout import sources
 from classroom.__main__ import main
 
 ROOT = Path(__file__).parents[2]

@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from classroom import archives, names, roster
+from classroom.intake import archives, names, roster
 
 
 @pytest.fixture

@@ -8,8 +8,8 @@ import random
 
 import pytest
 
-from classroom import feedback, marks
-from classroom.table import Table
+from classroom.grades import feedback, marks
+from classroom.grades.table import Table
 
 SCORES = {"q1": 1.0, "q2": 0.0, "derivation": None}
 TYPED = {

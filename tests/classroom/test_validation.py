@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from classroom import sources, validation
+from classroom.handout import sources, validation
 from classroom.__main__ import main
 
 TEXT = (Path(__file__).parent / "tiny/tiny.md").read_text(encoding="utf-8")

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from bs4 import UnicodeDammit
 
-from classroom.submissions import LARGEST, printable
+from classroom.intake.submissions import LARGEST, printable
 
 MOST_FILES, MOST_BYTES, DEEPEST = 20_000, 4e9, 20
 _UTF8, _ENCRYPTED = 0x800, 0x1  # a member's flags

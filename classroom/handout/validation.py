@@ -9,7 +9,8 @@ from pathlib import Path
 from IPython.core.inputtransformer2 import TransformerManager
 from nbformat import NotebookNode
 
-from classroom import marks, sources, table
+from classroom.grades import marks, table
+from classroom.handout import sources
 
 # nbgrader takes out what lies between the markers of a region, in the kinds of cell that have one.
 _REGIONS = {"SOLUTION": ("answer", "written"), "HIDDEN TESTS": ("test",)}

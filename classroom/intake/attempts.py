@@ -5,10 +5,10 @@ import re
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
-from classroom import names
+from classroom.intake import names
 
 if TYPE_CHECKING:
-    from classroom.submissions import Submission
+    from classroom.intake.submissions import Submission
 
 _DATE = re.compile(r"(?<!\d)20\d\d[-_.]?[01]\d[-_.]?[0-3]\d(?:(?:[-_T ]| at )?\d\d[-_.:\d]*)?")
 _ATTEMPT = re.compile(r"(?<![a-z])(?:attempt|try|version|v|submission)[-_ ]?(\d+)", re.IGNORECASE)

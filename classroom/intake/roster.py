@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 
-from classroom import attempts, names, submissions
-from classroom.sources import Assignment
-from classroom.submissions import Submission, printable
+from classroom.intake import attempts, names, submissions
+from classroom.handout.sources import Assignment
+from classroom.intake.submissions import Submission, printable
 
 
 @dataclass

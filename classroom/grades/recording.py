@@ -6,10 +6,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
-from classroom import feedback, marks, names
-from classroom.scoring import Result
-from classroom.sources import Assignment
-from classroom.table import Table, row_key
+from classroom.grades import feedback, marks
+from classroom.intake import names
+from classroom.running.scoring import Result
+from classroom.handout.sources import Assignment
+from classroom.grades.table import Table, row_key
 
 Report = Callable[[str], None]
 

@@ -11,8 +11,8 @@ from datetime import datetime
 from pathlib import Path, PurePosixPath
 from typing import NoReturn
 
-from classroom import marks, sheets
-from classroom.marks import REVIEW, Row, key, update
+from classroom.grades import marks, sheets
+from classroom.grades.marks import REVIEW, Row, key, update
 from icl_support import _files
 
 __all__ = ["COLUMNS", "REVIEW", "Row", "Table", "key", "read", "row_key", "update", "write"]

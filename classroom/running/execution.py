@@ -15,7 +15,7 @@ from nbgrader.preprocessors import Execute
 from nbgrader.utils import is_grade
 from traitlets import Dict
 
-from classroom.limits import Limits, Watchdog
+from classroom.running.limits import Limits, Watchdog
 
 STOPPED = "CellStopped"
 CUT = "[The rest of this cell's output is cut.]"

@@ -11,8 +11,8 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from classroom.sheets import number
-from classroom.sources import Assignment
+from classroom.grades.sheets import number
+from classroom.handout.sources import Assignment
 
 Row = dict[str, str]
 REVIEW = "review"

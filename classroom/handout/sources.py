@@ -17,7 +17,7 @@ from nbformat import NotebookNode, v4
 from icl_support._set_up.cells import folded, set_up
 
 KINDS = ("variant", "given", "answer", "test", "written")
-FOLDER = Path(__file__).parent / "assignments"
+FOLDER = Path(__file__).parents[1] / "assignments"
 _RULES = Path(__file__).with_name("rules.md").read_text(encoding="utf-8").strip()
 # All but the module's docstring, which speaks to a maintainer.
 _CHECKS = Path(__file__).with_name("checks.py").read_text(encoding="utf-8").split("\n", 2)[2]

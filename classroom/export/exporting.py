@@ -5,12 +5,14 @@ import stat
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from classroom import marks, names, sources
-from classroom.gradebook import Gradebook
-from classroom.marks import Row
-from classroom.sheets import number
-from classroom.submissions import printable
-from classroom.table import Table
+from classroom.grades import marks
+from classroom.intake import names
+from classroom.handout import sources
+from classroom.export.gradebook import Gradebook
+from classroom.grades.marks import Row
+from classroom.grades.sheets import number
+from classroom.intake.submissions import printable
+from classroom.grades.table import Table
 from icl_support import _files
 
 

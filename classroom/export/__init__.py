@@ -1,0 +1,1 @@
+"""From the table to a course's gradebook."""

@@ -1,0 +1,1 @@
+"""From a course's download to one repaired notebook for each student."""

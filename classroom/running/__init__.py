@@ -1,0 +1,1 @@
+"""Running one hand-in within its limits, and judging its answers."""
