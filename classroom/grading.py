@@ -14,16 +14,16 @@ from pathlib import Path
 from nbformat import NotebookNode
 
 import icl_support
-from classroom.intake import archives, names, roster
-from classroom.handout import course
-from classroom.running.limits import Limits
 from classroom.grades.recording import Entry, Report, record
+from classroom.grades.table import Table
+from classroom.handout import course
+from classroom.handout.sources import Assignment
+from classroom.intake import archives, names, roster
 from classroom.intake.repair import repair
 from classroom.intake.roster import Student
-from classroom.running.scoring import Job, Result, score_all
-from classroom.handout.sources import Assignment
 from classroom.intake.submissions import printable
-from classroom.grades.table import Table
+from classroom.running.limits import Limits
+from classroom.running.scoring import Job, Result, score_all
 
 
 def grade(

@@ -5,14 +5,14 @@ import stat
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from classroom.grades import marks
-from classroom.intake import names
-from classroom.handout import sources
 from classroom.export.gradebook import Gradebook
+from classroom.grades import marks
 from classroom.grades.marks import Row
 from classroom.grades.sheets import number
-from classroom.intake.submissions import printable
 from classroom.grades.table import Table
+from classroom.handout import sources
+from classroom.intake import names
+from classroom.intake.submissions import printable
 from icl_support import _files
 
 

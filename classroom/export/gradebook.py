@@ -9,9 +9,9 @@ import re
 from pathlib import Path
 
 from classroom.grades import marks, sheets
-from classroom.intake import names
 from classroom.grades.marks import Row
 from classroom.grades.sheets import fold, number
+from classroom.intake import names
 
 _LOGINS = ["id", "sis_user_id", "sis_login_id", "id_number", "username", "email_address"]
 _NAMES = ["student", "lastname", "firstname", "full_name", "first_name", "last_name", "surname"]

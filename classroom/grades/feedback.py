@@ -21,8 +21,8 @@ from pygments.formatters import HtmlFormatter
 from pygments.lexers import PythonLexer
 
 from classroom.grades import marks
-from classroom.running.execution import STOPPED
 from classroom.handout.sources import Assignment, cell_name
+from classroom.running.execution import STOPPED
 
 _MATHJAX = "sphinx-mathjax-offline/static/mathjax/tex-svg-full.js"  # the copy that the book uses
 # Without these packages, \mmlToken, \unicode and \bbox could still set such attributes.

@@ -7,10 +7,10 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from classroom.grades import feedback, marks
+from classroom.grades.table import Table, row_key
+from classroom.handout.sources import Assignment
 from classroom.intake import names
 from classroom.running.scoring import Result
-from classroom.handout.sources import Assignment
-from classroom.grades.table import Table, row_key
 
 Report = Callable[[str], None]
 

@@ -16,9 +16,9 @@ from nbgrader.preprocessors import SaveAutoGrades, SaveCells
 from sqlalchemy import create_engine
 from traitlets.config import Config
 
+from classroom.handout.sources import Assignment
 from classroom.running.execution import GuardedExecute
 from classroom.running.limits import Limits
-from classroom.handout.sources import Assignment
 
 _STUDENT = "student"  # nbgrader puts ids into globs, so it never sees a real name
 

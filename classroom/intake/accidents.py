@@ -10,9 +10,9 @@ from IPython.core.inputtransformer2 import TransformerManager
 from nbformat import NotebookNode
 
 from classroom.grades import feedback
-from classroom.running.execution import STOPPED
 from classroom.handout.sources import Assignment, Question, cell_name
 from classroom.intake.submissions import Cell
+from classroom.running.execution import STOPPED
 from icl_support._set_up.cells import without_set_up
 
 _EARLIER = set(re.findall(r"(?m)^\w+", Path(__file__).with_name("earlier.txt").read_text("utf-8")))

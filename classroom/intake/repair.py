@@ -6,8 +6,8 @@ from copy import deepcopy
 from nbformat import NotebookNode, v4
 from nbgrader.utils import is_locked, is_solution
 
-from classroom.intake import accidents
 from classroom.handout.sources import Assignment, cell_name
+from classroom.intake import accidents
 from classroom.intake.submissions import Cell
 from icl_support._set_up.cells import without_set_up
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 
-from classroom.intake import attempts, names, submissions
 from classroom.handout.sources import Assignment
+from classroom.intake import attempts, names, submissions
 from classroom.intake.submissions import Submission, printable
 
 

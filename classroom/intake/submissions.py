@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from classroom.intake import attempts
 from classroom.handout.sources import Assignment
+from classroom.intake import attempts
 
 LARGEST = 200e6  # bytes
 # What nbgrader and Windows put beside a student's files

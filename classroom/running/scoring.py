@@ -14,15 +14,15 @@ from typing import Any
 from jupyter_client.provisioning import KernelProvisionerFactory
 from nbformat import NotebookNode
 
-from classroom.intake import accidents
-from classroom.handout import course
 from classroom.grades import feedback
+from classroom.handout import course
+from classroom.handout.sources import Assignment, cell_name
+from classroom.intake import accidents
+from classroom.intake.repair import describe
+from classroom.intake.submissions import Cell
 from classroom.running import kernels
 from classroom.running.execution import CUT, STOPPED
 from classroom.running.limits import Limits, kill_tree
-from classroom.intake.repair import describe
-from classroom.handout.sources import Assignment, cell_name
-from classroom.intake.submissions import Cell
 
 
 @dataclass

@@ -15,9 +15,9 @@ import numpy as np
 import pytest
 
 from benchmarks import grading as made_up
-from classroom.intake import accidents
-from classroom.handout import course, sources
 from classroom.grades import table
+from classroom.handout import course, sources
+from classroom.intake import accidents
 from icl_support import solvers
 
 NAMES = [path.stem for path in sorted(sources.FOLDER.glob("*.md"))]

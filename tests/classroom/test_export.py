@@ -3,8 +3,8 @@
 import pytest
 
 from benchmarks import course
-from classroom.grades import marks, table
 from classroom.__main__ import main
+from classroom.grades import marks, table
 
 CANVAS = """\
 Student,ID,SIS User ID,SIS Login ID,Section,Quiz (8),HW: Tiny (9),Final Score

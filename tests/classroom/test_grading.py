@@ -10,9 +10,9 @@ import nbformat
 import pytest
 
 from benchmarks import grading as made_up
+from classroom.__main__ import main
 from classroom.handout import course, sources
 from classroom.intake import submissions
-from classroom.__main__ import main
 from classroom.intake.repair import repair
 
 TINY = Path(__file__).parent / "tiny"

@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 from benchmarks import grading as made_up
-from classroom.grades import table
 from classroom.__main__ import main
+from classroom.grades import table
 
 VERSION_1 = Path(__file__).parents[1] / "formats/grades-v1"
 

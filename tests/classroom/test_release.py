@@ -14,8 +14,8 @@ import pytest
 from nbgrader.nbgraderformat import MetadataValidator
 from setuptools import find_namespace_packages
 
-from classroom.handout import sources
 from classroom.__main__ import main
+from classroom.handout import sources
 
 ROOT = Path(__file__).parents[2]
 TINY = Path(__file__).parent / "tiny"

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from classroom.handout import sources
 from classroom.grades import table
+from classroom.handout import sources
 
 (TINY,) = sources.load_all(Path(__file__).parent / "tiny")
 SCORES = {"q1": 1.0, "q2": 0.0, "derivation": None}

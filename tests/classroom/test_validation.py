@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from classroom.handout import sources, validation
 from classroom.__main__ import main
+from classroom.handout import sources, validation
 
 TEXT = (Path(__file__).parent / "tiny/tiny.md").read_text(encoding="utf-8")
 WRITTEN = '+++ {"written": "derivation", "points": 3}'
