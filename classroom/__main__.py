@@ -115,7 +115,7 @@ def _grade(options: argparse.Namespace) -> None:
 
 
 def _export(options: argparse.Namespace) -> None:
-    from classroom.export.exporting import export
+    from classroom.export.filling import export
 
     choices = {"only": options.assignment, "column": options.column, "scale": options.scale}
     export(options.folder, options.into, options.out, **choices)

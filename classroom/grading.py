@@ -14,11 +14,11 @@ from pathlib import Path
 from nbformat import NotebookNode
 
 import icl_support
-from classroom.grades.recording import Entry, Report, record
+from classroom.grades.entries import Entry, Report, enter
 from classroom.grades.table import Table
 from classroom.handout import course
 from classroom.handout.sources import Assignment
-from classroom.intake import archives, names, roster
+from classroom.intake import archives, file_names, roster
 from classroom.intake.repair import repair
 from classroom.intake.roster import Student
 from classroom.intake.submissions import printable
@@ -49,33 +49,12 @@ def grade(
         report: Takes each line of progress.
         due: The deadline, to compare with nbgrader's timestamps.
     """
-    if not folder.exists():
-        raise ValueError(f"submissions must be a folder or a ZIP archive, got {folder}")
-    if workers < 1:
-        raise ValueError(f"jobs must be at least 1, got {workers}")
-    if out.resolve().is_relative_to(folder.resolve()):
-        raise ValueError(f"out must lie outside the submissions' folder, got {out}")
-    Table(out)  # refuse a damaged table before the work, not after
+    _check_arguments(folder, out, workers)
+    cache = Table(out).folder("cache").absolute()  # and refuse a damaged table before the work
     # The prefix reaches each kernel's command line, so `pkill -f classroom` takes those too.
     with tempfile.TemporaryDirectory(prefix="classroom", ignore_cleanup_errors=True) as name:
-        scratch, inside = Path(name), folder
-        if not folder.is_dir():
-            (inside := scratch / "unpacked").mkdir()
-            archives.unpack(folder, inside)
-        students, unmatched = roster.find(inside, assignments)
-        if not students:
-            raise ValueError(
-                "submissions must be a download from Canvas or Moodle, or hold one sub-folder per "
-                f"student; {folder} has none"
-            )
-        chosen = _choose(students, assignments, only)
-        unmatched += [path for student in students for path in student.strays]
-        for path in unmatched:
-            report(f"Unmatched file: {printable(folder / path.relative_to(inside))}")
-        if not chosen:
-            raise ValueError(f"no notebook in {folder} answers an assignment")
-
-        cache = out.absolute().with_name(f"{out.stem}-cache")
+        scratch = Path(name)
+        students, chosen, unmatched = _take_in(folder, scratch, assignments, only, report)
         cache.mkdir(parents=True, exist_ok=True)
         released = course.generate(scratch, chosen)
         entries, jobs = [], {}
@@ -90,20 +69,54 @@ def grade(
                 ):
                     jobs[entry.stored] = job
             if student.strays:
-                listed = ", ".join(map(student.shown, student.strays[:5]))
-                entry.notes.append(f"unmatched: {listed}{', …' * (len(student.strays) > 5)}")
+                listed = [*map(student.shown, student.strays[:5]), "…"][: len(student.strays)]
+                entry.notes.append(f"unmatched: {', '.join(listed)}")
             entries.append(entry)
         _run(entries, jobs, scratch, limits, workers, report)
 
-    pages = out.with_name(f"{out.stem}-feedback")
+    table = Table(out)  # again, since marks may have been typed meanwhile
     again = chosen if only else assignments
-    rows = record(
-        entries, again, out, pages=pages, cache=cache, keep_lateness=not due, report=report
-    )
-    statuses = [row["status"] for row in rows]
-    counts = ", ".join(f"{statuses.count(s)} {s}" for s in ("graded", "not scored", "missing"))
-    report(f"Wrote {out} and {pages}: {counts}. Unmatched files: {len(unmatched)}.")
-    report(f"Rows that need a human: {sum(bool(row['needs_human']) for row in rows)}.")
+    rows = enter(entries, again, table, keep_lateness=not due, report=report)
+    statuses = Counter(row.status for row in rows)
+    counts = ", ".join(f"{statuses[each]} {each}" for each in ("graded", "not scored", "missing"))
+    report(f"Wrote {out} and {table.folder('feedback')}: {counts}. Unmatched files: {unmatched}.")
+    report(f"Rows that need a human: {sum(bool(row.needs_human) for row in rows)}.")
+
+
+def _check_arguments(folder: Path, out: Path, workers: int) -> None:
+    if not folder.exists():
+        raise ValueError(f"submissions must be a folder or a ZIP archive, got {folder}")
+    if workers < 1:
+        raise ValueError(f"jobs must be at least 1, got {workers}")
+    if out.resolve().is_relative_to(folder.resolve()):
+        raise ValueError(f"out must lie outside the submissions' folder, got {out}")
+
+
+def _take_in(
+    folder: Path,
+    scratch: Path,
+    assignments: Sequence[Assignment],
+    only: Sequence[str],
+    report: Report,
+) -> tuple[list[Student], list[Assignment], int]:
+    """Return the students, the assignments to grade, and the number of unmatched files."""
+    inside = folder
+    if not folder.is_dir():
+        (inside := scratch / "unpacked").mkdir()
+        archives.unpack(folder, inside)
+    students, unmatched = roster.find(inside, assignments)
+    if not students:
+        raise ValueError(
+            "submissions must be a download from Canvas or Moodle, or hold one sub-folder per "
+            f"student; {folder} has none"
+        )
+    chosen = _choose(students, assignments, only)
+    unmatched += [path for student in students for path in student.strays]
+    for path in unmatched:
+        report(f"Unmatched file: {printable(folder / path.relative_to(inside))}")
+    if not chosen:
+        raise ValueError(f"no notebook in {folder} answers an assignment")
+    return students, chosen, len(unmatched)
 
 
 def _choose(
@@ -142,7 +155,7 @@ def _prepare(
     file, (name, *others) = files[0], (student.shown(each.path) for each in files)
     entry.status = "not scored"
     entry.version = _digest([(cell.kind, cell.source, cell.attachments) for cell in file.cells])[:8]
-    given = names.upload(file.path.name)
+    given = file_names.upload(file.path.name)
     entry.upload = (given.number or 0) if given and student.lms_id else 0
     if file.problem:
         entry.notes.append(f"{name} was not run: {file.problem}")

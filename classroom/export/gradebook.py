@@ -8,10 +8,10 @@ moodle/moodle.
 import re
 from pathlib import Path
 
-from classroom.grades import marks, sheets
-from classroom.grades.marks import Row
-from classroom.grades.sheets import fold, number
-from classroom.intake import names
+from classroom.grades import csv_file
+from classroom.grades.csv_file import fold, number
+from classroom.grades.rows import Row
+from classroom.intake import file_names
 
 _LOGINS = ["id", "sis_user_id", "sis_login_id", "id_number", "username", "email_address"]
 _NAMES = ["student", "lastname", "firstname", "full_name", "first_name", "last_name", "surname"]
@@ -28,9 +28,9 @@ class Gradebook:
     """
 
     def __init__(self, path: Path) -> None:
-        self.path, self.sheet = path, sheets.read(path, [*_LOGINS, *_NAMES, "identifier", "grade"])
-        self.headings = [fold(heading) for heading in self.sheet.headings]
-        rows = zip(self.sheet.lines, self.sheet.rows, strict=True)
+        self.path, self.file = path, csv_file.read(path, [*_LOGINS, *_NAMES, "identifier", "grade"])
+        self.headings = [fold(heading) for heading in self.file.headings]
+        rows = zip(self.file.lines, self.file.rows, strict=True)
         rows_by_line = {line: cells for line, cells in rows if "".join(cells).strip()}
         first = self.headings.index("identifier") if "identifier" in self.headings else 0
         found = {line: _PARTICIPANT.fullmatch(c[first].strip()) for line, c in rows_by_line.items()}
@@ -65,7 +65,7 @@ class Gradebook:
         """Return the place of the column called `title`, or else of the assignment's."""
         headings = {
             place: heading
-            for place, heading in enumerate(self.sheet.headings)
+            for place, heading in enumerate(self.file.headings)
             if self.headings[place] not in _LOGINS + _NAMES
         }
         offered = {n: h for n, h in headings.items() if _ASSIGNMENT.fullmatch(h.strip())}
@@ -105,15 +105,15 @@ class Gradebook:
 
     def lines(self, row: Row) -> list[int]:
         """Return the lines that a row of the table could belong to."""
-        student = row["student"].strip()
+        student = row.student.strip()
         if self.worksheet and "group" in self.headings:  # a group's id is no participant's
             groups = {n: self.cell(cells, "group") for n, cells in self.students.items()}
             if found := [line for line, group in groups.items() if group == student]:
                 return found
-        given = names.upload(student)  # version 1 of the table holds a Moodle folder's whole name
-        if lms_id := marks.record(row).get(".lms") or (given and given.lms_id):
+        given = file_names.upload(student)  # version 1 of the table holds a folder's whole name
+        if lms_id := row.record.lms_id or (given and given.lms_id):
             return [line for line, each in self.ids.items() if each == lms_id]
-        wanted = (row.get("lms_id", "").strip() or student).casefold()
+        wanted = (row.lms_id or student).casefold()
         return [
             line
             for line, cells in self.students.items()

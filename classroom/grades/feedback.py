@@ -4,7 +4,6 @@ nbgrader's own page would show the hidden tests, give unmarked answers a zero, a
 that a student put in a cell.
 """
 
-import math
 import secrets
 import shutil
 from collections.abc import Mapping
@@ -20,7 +19,7 @@ from pygments import highlight
 from pygments.formatters import HtmlFormatter
 from pygments.lexers import PythonLexer
 
-from classroom.grades import marks
+from classroom.grades.rows import TOTAL, Row, spell, valid
 from classroom.handout.sources import Assignment, cell_name
 from classroom.running.execution import STOPPED
 
@@ -105,44 +104,45 @@ def render_notebook(notebook: NotebookNode) -> str:
     return "\n".join(sections)
 
 
-def page(
-    assignment: Assignment,
-    student: str,
-    row: Mapping[str, str],
-    messages: Mapping[str, str],
-    notebook: str,
-) -> str:
+def page(assignment: Assignment, row: Row, messages: Mapping[str, str], notebook: str) -> str:
     """Return the page for a row of the table, with the instructor's marks and comment."""
-    lines = ["<table><tr><th>Question<th>Points<th>What the check said"]
-    for question in assignment.questions:
-        valid = marks.valid(row[question.column], question.points) is not None
-        mark = f"{row[question.column]} / {question.points:g}" if valid else ""
-        lines.append(
-            f'<tr><td><a href="#{question.id}">{question.column}</a>'
-            f'<td class="points">{escape(mark) or ("not marked yet" if notebook else "–")}'
-            f"<td>{escape(messages.get(question.column, ''))}"
-        )
-    review = marks.under_review(row)  # until then, a total above the maximum may be a slip
-    valid = marks.valid(row["total"], float(row["out_of"]) if review else math.inf) is not None
-    total = f"{row['total']} / {row['out_of']}{', not final' * review}" if valid else ""
-    lines.append(f'<tr><th>Total<td class="points">{escape(total) or "not final"}<td></table>')
+    lines = [_marks(assignment, row, messages, "not marked yet" if notebook else "–")]
     for label, text in [
-        ("Status", row["status"] if row["status"] != "graded" else ""),
-        ("Notes", row["notes"]),
-        ("Your instructor's comment", row["comment"]),
+        ("Status", row.status if row.status != "graded" else ""),
+        ("Notes", row.notes),
+        ("Your instructor's comment", row.comment),
     ]:
         if text:
             # The notes quote the student, whose TeX could draw over the marks.
             drawn = ' class="mathjax_process"' * label.endswith("comment")
             lines.append(f"<p{drawn}><b>{label}:</b> {escape(text)}</p>")
     return _PAGE.format(
-        title=escape(f"{student}: feedback on {assignment.name}"),
+        title=escape(f"{row.student}: feedback on {assignment.name}"),
         nonce=secrets.token_hex(8),
         settings=_SETTINGS,
         code=HtmlFormatter().get_style_defs(".highlight"),
         summary="\n".join(lines),
         notebook=notebook and _ABOVE_NOTEBOOK + notebook,
     )
+
+
+def _marks(assignment: Assignment, row: Row, messages: Mapping[str, str], unmarked: str) -> str:
+    """Return the table of marks. An invalid one is not shown."""
+    lines = ["<table><tr><th>Question<th>Points<th>What the check said"]
+    for question in assignment.questions:
+        text, most = row.cells[question.column], question.points
+        mark = unmarked if valid(text, most) is None else f"{text} / {most:g}"
+        lines.append(
+            f'<tr><td><a href="#{question.id}">{question.column}</a>'
+            f'<td class="points">{escape(mark)}<td>{escape(messages.get(question.column, ""))}'
+        )
+    text, out_of = row.cells[TOTAL], spell(row.out_of)
+    if row.under_review:  # until then, a total above the maximum may be a slip
+        total = "" if valid(text, float(out_of)) is None else f"{text} / {out_of}, not final"
+    else:
+        total = "" if valid(text) is None else f"{text} / {out_of}"
+    lines.append(f'<tr><th>Total<td class="points">{escape(total) or "not final"}<td></table>')
+    return "\n".join(lines)
 
 
 def write(path: Path, text: str) -> None:

@@ -9,14 +9,14 @@ from pathlib import Path
 from IPython.core.inputtransformer2 import TransformerManager
 from nbformat import NotebookNode
 
-from classroom.grades import marks, table
+from classroom.grades import rows
 from classroom.handout import sources
 
 # nbgrader takes out what lies between the markers of a region, in the kinds of cell that have one.
 _REGIONS = {"SOLUTION": ("answer", "written"), "HIDDEN TESTS": ("test",)}
 _MARKER = re.compile(r"(BEGIN|END) (SOLUTION|HIDDEN TESTS)")
 _OPTION = re.compile(r"^\s*:(given|answer|test|points|variant):|^\W*\{\W*written\b", re.MULTILINE)
-_COLUMNS = re.compile("|".join([r"q\d+", *table.COLUMNS, *marks.RESERVED]), re.IGNORECASE)
+_COLUMNS = re.compile("|".join([r"q\d+", *rows.COLUMNS, *rows.RESERVED]), re.IGNORECASE)
 
 
 def check(paths: Sequence[Path]) -> list[str]:

@@ -3,12 +3,10 @@
 import os
 import re
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from classroom.intake import names
-
-if TYPE_CHECKING:
-    from classroom.intake.submissions import Submission
+from classroom.intake import file_names
+from classroom.intake.submissions import Submission
 
 _DATE = re.compile(r"(?<!\d)20\d\d[-_.]?[01]\d[-_.]?[0-3]\d(?:(?:[-_T ]| at )?\d\d[-_.:\d]*)?")
 _ATTEMPT = re.compile(r"(?<![a-z])(?:attempt|try|version|v|submission)[-_ ]?(\d+)", re.IGNORECASE)
@@ -16,34 +14,34 @@ _COPY = re.compile(r"(?:\((\d+)\)|-(\d+))\.ipynb$")  # as a browser or Canvas nu
 _AT_ONCE = 2  # seconds: files saved so close together were copied, not worked on
 
 
-def latest(files: Sequence["Submission"], assignment: str) -> "Submission":
+def latest(files: Sequence[Submission], assignment: str) -> Submission:
     """Return the file to grade. Each clue in turn narrows the choice, if every file gives it."""
     shared = os.path.commonpath([file.path.parent for file in files])
 
-    def called(file: "Submission") -> str:
-        given = names.upload(file.path.name)
+    def called(file: Submission) -> str:
+        given = file_names.upload(file.path.name)
         path = file.path.with_name(given.file) if given and given.file else file.path
         return str(path.relative_to(shared)).replace(assignment, "")
 
-    def date(file: "Submission") -> str | None:
+    def date(file: Submission) -> str | None:
         found = _DATE.search(called(file))
         return re.sub(r"\D", "", found[0]) if found else None
 
-    def attempt(file: "Submission") -> int | None:
+    def attempt(file: Submission) -> int | None:
         return max(map(int, _ATTEMPT.findall(called(file))), default=None)
 
-    def worked_on(file: "Submission") -> bool:
+    def worked_on(file: Submission) -> bool:
         answers = [cell.source for cell in file.cells if cell.name.endswith("-answer")]
         return not answers or any("raise NotImplementedError" not in text for text in answers)
 
-    def uploaded(file: "Submission") -> int | None:
-        given = names.upload(file.path.name)
+    def uploaded(file: Submission) -> int | None:
+        given = file_names.upload(file.path.name)
         return given.number if given else None
 
-    def saved_last(file: "Submission") -> bool:
+    def saved_last(file: Submission) -> bool:
         return file.saved >= max(each.saved for each in files) - _AT_ONCE
 
-    def copy(file: "Submission") -> int:
+    def copy(file: Submission) -> int:
         found = _COPY.search(called(file))
         return int(found[1] or found[2]) if found else 0
 

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from classroom.handout.sources import Assignment
-from classroom.intake import attempts, names, submissions
+from classroom.intake import attempts, file_names, folders
 from classroom.intake.submissions import Submission, printable
 
 
@@ -50,28 +50,28 @@ def find(folder: Path, assignments: Sequence[Assignment]) -> tuple[list[Student]
     students: dict[str, Student] = {}
     loose, waiting = [], [folder]
     while waiting:
-        paths = submissions.entries(waiting.pop(0))
+        paths = folders.listing(waiting.pop(0))
         if submitted := [path for path in paths if path.name == "submitted" and path.is_dir()]:
             paths = submitted if _is_nbgrader(paths) else paths
-        folders = [path for path in paths if path.is_dir()]
+        inner = [path for path in paths if path.is_dir()]
         for path in paths:
             if given := _upload(path, assignments):
                 new = Student(printable(given.student), given.lms_id)
                 students.setdefault(f"/{given.lms_id}", new).paths.append(path)
-            elif path not in folders:
+            elif path not in inner:
                 loose.append(path)
-            elif _wraps(path, assignments, alone=len(folders) == 1):
+            elif _wraps(path, assignments, alone=len(inner) == 1):
                 waiting.append(path)
             else:
                 students.setdefault(path.name, Student(printable(path.name))).paths.append(path)
     for student in students.values():
-        student.files, student.strays = submissions.match(student.paths, assignments)
+        student.files, student.strays = folders.match(student.paths, assignments)
     return list(students.values()), loose
 
 
 def lateness(file: Path, due: datetime | None) -> list[str]:
     """Return a note if Canvas called a file late, or nbgrader took it in after `due`."""
-    if (given := names.upload(file.name)) and given.late:
+    if (given := file_names.upload(file.name)) and given.late:
         return ["handed in late"]
     if due is None:
         return []
@@ -84,8 +84,8 @@ def lateness(file: Path, due: datetime | None) -> list[str]:
     return [f"handed in late, by {max(hours, 0.1):.1f} h"] if hours > 0 else []
 
 
-def _upload(path: Path, assignments: Sequence[Assignment]) -> names.Upload | None:
-    given = names.upload(path.name)
+def _upload(path: Path, assignments: Sequence[Assignment]) -> file_names.Upload | None:
+    given = file_names.upload(path.name)
     if given is None or any(given.student == assignment.name for assignment in assignments):
         return None  # such as warmup_3_1_final.ipynb
     return None if given.number and path.is_dir() else given  # Canvas makes no folders
@@ -99,7 +99,7 @@ def _is_nbgrader(paths: list[Path]) -> bool:
 def _wraps(folder: Path, assignments: Sequence[Assignment], *, alone: bool) -> bool:
     """Return whether a folder holds a class, and not one student's work."""
     try:
-        paths = submissions.entries(folder)
+        paths = folders.listing(folder)
     except OSError:
         return False
     inner = [path for path in paths if path.is_dir() and not path.is_symlink()]
@@ -110,11 +110,11 @@ def _wraps(folder: Path, assignments: Sequence[Assignment], *, alone: bool) -> b
         return True
     if len(inner) == 1 or _is_nbgrader(paths):
         return any(_wraps(path, assignments, alone=True) for path in inner)
-    own, _ = submissions.match([path for path in paths if path not in inner], assignments)
+    own, _ = folders.match([path for path in paths if path not in inner], assignments)
     answered = Counter[str]()
     for path in inner:  # only until it is clear, since `find` reads every notebook again
         if not attempts.is_label(path.name):
-            answered.update(list(submissions.match(path, assignments)[0]))
+            answered.update(list(folders.match([path], assignments)[0]))
         if max(answered.values(), default=0) > 1 + bool(own):
             return True
     return False

@@ -5,8 +5,10 @@ from pathlib import Path
 import pytest
 from nbformat import v4
 
-from classroom.grades import feedback, marks
+from classroom.grades import feedback
+from classroom.grades.rows import Row
 from classroom.handout import sources
+from tests.classroom.lines import graded
 
 pytestmark = pytest.mark.site
 TRICKS = [
@@ -25,10 +27,10 @@ HONEST = r"$\frac{a}{b} \bmod \boldsymbol{x}$ $$\begin{aligned} x &= \cancel{1} 
 def test_formulas_are_drawn_and_stay_formulas(visit, tmp_path):
     (tiny,) = sources.load_all(Path(__file__).parents[1] / "classroom/tiny")
     cells = [v4.new_markdown_cell(text) for text in [HONEST, *(f"${tex}$" for tex in TRICKS)]]
-    row = marks.update({}, tiny, {"student": "a", "status": "graded", "notes": ""}, {}, "a")
+    row = graded({}, tiny, "a", {})
     row |= {"notes": f"${TRICKS[-1]}$", "comment": "$x^2$"}
     html = feedback.render_notebook(v4.new_notebook(cells=cells))
-    feedback.write(tmp_path / "a.html", feedback.page(tiny, "a", row, {"q1": "x" * 80}, html))
+    feedback.write(tmp_path / "a.html", feedback.page(tiny, Row.parse(row), {"q1": "x" * 80}, html))
     page = visit(tmp_path.as_uri(), "a.html")
     page.locator("mjx-container").nth(len(TRICKS) + 2).wait_for(state="attached")
     assert page.locator("section").first.locator("svg [data-mml-node=mfrac]").count() == 1

@@ -15,7 +15,8 @@ import numpy as np
 import pytest
 
 from benchmarks import grading as made_up
-from classroom.grades import table
+from classroom.grades.rows import key
+from classroom.grades.table import Table
 from classroom.handout import course, sources
 from classroom.intake import accidents
 from icl_support import solvers
@@ -202,10 +203,10 @@ def test_solutions_get_full_marks_and_untouched_notebooks_none(tmp_path):
     result = made_up.classroom("grade", tmp_path / "in", "--out", out, "--jobs", 2)
     assert result.returncode == 0, result.stderr
 
-    rows = table.read(out)
+    rows = Table(out).rows
     assert len(rows) == 3 * len(NAMES) == 18
     for name in NAMES:
-        good, untouched, earlier = (rows[table.key(student, name)] for student in students)
+        good, untouched, earlier = (rows[key(student, name)].line() for student in students)
         assert (good["automatic"], good["needs_human"]) == ("14", "derivation interpretation")
         for column in ("automatic", "needs_human", "notes"):
             assert earlier[column] == good[column]

@@ -4,7 +4,7 @@ import pytest
 
 from benchmarks import course
 from classroom.__main__ import main
-from classroom.grades import marks, table
+from tests.classroom.lines import graded, save
 
 CANVAS = """\
 Student,ID,SIS User ID,SIS Login ID,Section,Quiz (8),HW: Tiny (9),Final Score
@@ -31,9 +31,8 @@ Teilnehmer/in13;Jo Roy;Keine Abgabe;{};6,00
 @pytest.fixture
 def row(tiny):
     def make(student, lms_id="", notes="", **typed):
-        facts = {"student": student, "status": "graded", "notes": notes, "feedback": ""}
-        facts |= {"lms_id": lms_id} if lms_id else {}
-        return marks.update({}, tiny.assignment, facts, {"q1": 1, "q2": 2}, "a") | typed
+        facts = {"lms_id": lms_id, "notes": [notes] if notes else []}
+        return graded({}, tiny.assignment, student, {"q1": 1, "q2": 2}, **facts) | typed
 
     return make
 
@@ -43,7 +42,7 @@ def export(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
 
     def run(form, rows, *options, held=("", "", "")):
-        table.write(tmp_path / "grades.csv", rows)
+        save(tmp_path / "grades.csv", rows)
         (tmp_path / "book.csv").write_bytes(form.format(*held).encode())
         code = main(["export", "grades.csv", "--into", "book.csv", "--out", "up.csv", *options])
         assert (tmp_path / "book.csv").read_bytes() == form.format(*held).encode()
@@ -99,12 +98,10 @@ def test_an_unfinished_row_stays_empty(export, row, typed, cause):
 
 
 def test_a_total_follows_a_mark_that_changed_since_the_last_run(export, row, tiny):
-    facts = {"student": "leeann", "lms_id": "11", "notes": ""}
-    graded = marks.update(
-        row("leeann", "11", derivation="3"), tiny.assignment, facts, {"q1": 1, "q2": 2}, "a"
-    )
-    assert graded["total"] == "6"
-    assert export(CANVAS, [graded | {"q2": "1"}])[0] == CANVAS.format("5", "", "")
+    marked = row("leeann", "11", derivation="3")
+    added_up = graded(marked, tiny.assignment, "leeann", {"q1": 1, "q2": 2}, lms_id="11")
+    assert added_up["total"] == "6"
+    assert export(CANVAS, [added_up | {"q2": "1"}])[0] == CANVAS.format("5", "", "")
 
 
 def test_what_the_gradebook_holds_is_never_dropped_in_silence(export, row):

@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from classroom.intake import archives, names, roster
+from classroom.intake import archives, file_names, roster
 
 
 @pytest.fixture
@@ -44,13 +44,13 @@ def find(tiny, tmp_path):
     ],
 )
 def test_a_course_names_the_student(name, student, lms_id, late):
-    given = names.upload(name)
+    given = file_names.upload(name)
     assert (given.student, given.lms_id, given.late) == (student, lms_id, late)
 
 
 @pytest.mark.parametrize("name", ["ann_12", "work_2026_03_01.ipynb", "work_2026_12_15_b.ipynb"])
 def test_other_names_name_nobody(name):
-    assert names.upload(name) is None
+    assert file_names.upload(name) is None
 
 
 LAYOUTS = {
@@ -156,7 +156,7 @@ def test_lateness_comes_from_canvas_or_from_nbgraders_timestamp(find, tmp_path):
     ],
 )
 def test_two_spellings(one, other, same):
-    assert bool(names.spellings(one) & names.spellings(other)) == same
+    assert bool(file_names.spellings(one) & file_names.spellings(other)) == same
 
 
 def pack(folder, *members):

@@ -8,8 +8,12 @@ import random
 
 import pytest
 
-from classroom.grades import feedback, marks
+from classroom.export.filling import final
+from classroom.grades import feedback, missorts
+from classroom.grades.merging import Outcome, merge
+from classroom.grades.rows import Row, key
 from classroom.grades.table import Table
+from tests.classroom.lines import graded
 
 SCORES = {"q1": 1.0, "q2": 0.0, "derivation": None}
 TYPED = {
@@ -29,16 +33,14 @@ def path(tmp_path):
 def grade(tiny, path):
     def run(students=TYPED):
         table = Table(path)
-        shuffled = marks.sorted_alone(table.rows)
+        moved = missorts.suspects(table.rows)
         for name in students:
-            key = marks.key(name, "tiny")
-            facts = {"student": name, "status": "graded", "notes": ""}
-            facts["feedback"] = f"pages/{name}/tiny.html"
-            events = [shuffled[key]] if key in shuffled else []
-            old = table.rows.get(key, {})
-            table.rows[key] = marks.update(old, tiny.assignment, facts, SCORES, "a", events=events)
+            place, page = key(name, "tiny"), f"pages/{name}/tiny.html"
+            events = [moved[place]] if place in moved else []
+            outcome = Outcome(name, SCORES, "a", feedback=page, events=events)
+            table.rows[place] = merge(table.rows.get(place, Row()), tiny.assignment, outcome)
         table.save()
-        return list(table.rows.values())
+        return [row.line() for row in table.rows.values()]
 
     return run
 
@@ -47,7 +49,7 @@ def grade(tiny, path):
 def lines(grade, path):
     """The headings and rows of a table that has been marked since it was written."""
     rows = [row | TYPED[row["student"]] for row in grade()]
-    headings = Table(path).sheet.headings
+    headings = Table(path).file.headings
     return [headings, *([row[column] for column in headings] for row in rows)]
 
 
@@ -92,7 +94,7 @@ def test_every_form_gives_the_same_totals_and_is_kept(grade, lines, path, encodi
         assert [row[:1] for row in back[:-2]] == [row[:1] for row in body[:-2]]
         assert back[len(above)] == body[len(above)]
         assert back[-2][lines[0].index("total")] == f"3{sign}5"
-        assert bool(Table(path).sheet.warnings(path)) == (encoding == "cp1252")
+        assert bool(Table(path).file.warnings(path)) == (encoding == "cp1252")
 
 
 def test_another_code_page_is_reported_and_its_bytes_are_kept(grade, lines, path):
@@ -100,7 +102,7 @@ def test_another_code_page_is_reported_and_its_bytes_are_kept(grade, lines, path
     path.write_bytes(text(lines[:3]).encode("cp1251"))
     grade(["007"])
     assert "Хорошо" in path.read_bytes().decode("cp1251")
-    assert "cp1252 was assumed" in Table(path).sheet.warnings(path)[0]
+    assert "cp1252 was assumed" in Table(path).file.warnings(path)[0]
     grade(["学生"])  # which no Western code page can hold
     assert cells(path)[-1][0] == "学生"
 
@@ -152,25 +154,27 @@ def test_a_column_sorted_alone_asks_for_a_review(grade, lines, path):
 
 @pytest.mark.parametrize("columns", [["q2", "derivation"], ["derivation"], ["comment"]])
 def test_every_row_that_a_sort_of_the_middle_changed_is_held(tiny, columns):
-    facts, rng = {"student": "a", "notes": ""}, random.Random(0)
+    rng = random.Random(0)
     typed = [{"q2": f"{n % 3}", "derivation": f"{n / 4}", "comment": f"no. {n}"} for n in range(12)]
-    rows = [marks.update(row, tiny.assignment, facts, SCORES, "a") for row in typed]
+    rows = [graded(row, tiny.assignment, "a", SCORES) for row in typed]
     others = rng.sample(rows, len(rows))
     after = {n: row | {c: others[n][c] for c in columns} for n, row in enumerate(rows)}
     after[0] |= {"derivation": "2.9"}  # and a correction
-    assert set(marks.sorted_alone(after)) == {n for n in after if after[n] != rows[n]}
+    assert set(missorts.suspects({n: Row.parse(after[n]) for n in after})) == {
+        n for n in after if after[n] != rows[n]
+    }
     exchanged = [rows[0] | {"q2": "1"}, rows[1] | {"q2": "0"}, *rows[2:]]
-    assert marks.sorted_alone(dict(enumerate(exchanged))) == {}
+    assert missorts.suspects(dict(enumerate(map(Row.parse, exchanged)))) == {}
 
 
 def test_a_zero_for_missing_work_and_a_reminder_are_not_forgotten(tiny):
     def again(row, scores=SCORES, version="a"):
-        return marks.update(row, tiny.assignment, {"student": "a", "notes": ""}, scores, version)
+        return graded(row, tiny.assignment, "a", scores, version)
 
     row = again(again(again({}, {}, "") | {"total": "0"}, {}, ""))
     assert "the total that you typed has not" in row["notes"]
     row = again(again({}) | {"derivation": "1", "needs_human": "ask Jo"})
-    assert (row["needs_human"], marks.final(row)) == ("ask Jo", "needs_human says ask Jo")
+    assert (row["needs_human"], final(Row.parse(row))) == ("ask Jo", "needs_human says ask Jo")
 
 
 @pytest.mark.parametrize(
@@ -225,22 +229,22 @@ def test_a_rewrite_keeps_a_copy_the_mode_and_the_link(grade, lines, path, link):
 )
 def test_an_invalid_mark_is_kept_flagged_and_reaches_no_student(tiny, grade, column, typed):
     old = grade()[0] | {"derivation": "1"} | {column: typed}
-    assert isinstance(marks.final(old), str)
-    row = marks.update(old, tiny.assignment, {"student": "007", "notes": ""}, SCORES, "a")
+    assert isinstance(final(Row.parse(old)), str)
+    row = graded(old, tiny.assignment, "007", SCORES)
     assert (row[column], bool(row["needs_human"]), column in row["notes"]) == (typed, True, True)
-    assert f">{typed}" not in feedback.page(tiny.assignment, "007", row, {}, "")
-    assert isinstance(marks.final(row), str)
+    assert f">{typed}" not in feedback.page(tiny.assignment, Row.parse(row), {}, "")
+    assert isinstance(final(Row.parse(row)), str)
 
 
 def test_a_bonus_is_flagged_once_and_then_counts(tiny, grade):
     def again(row):
-        return marks.update(row, tiny.assignment, {"student": "007", "notes": ""}, SCORES, "a")
+        return graded(row, tiny.assignment, "007", SCORES)
 
     row = again(again(grade()[0] | {"derivation": "3", "total": "7"}))
     assert row["needs_human"] == "review"
     row = again(row | {"needs_human": ""})
-    assert (row["needs_human"], marks.final(row)) == ("", 7)
-    assert "7 / 6" in feedback.page(tiny.assignment, "007", row, {}, "")
+    assert (row["needs_human"], final(Row.parse(row))) == ("", 7)
+    assert "7 / 6" in feedback.page(tiny.assignment, Row.parse(row), {}, "")
     assert again(row | {"total": "70"})["needs_human"] == "review"
     assert "the total that you typed has not" in again(row | {"derivation": "2"})["notes"]
-    assert "the total that you typed has not" in marks.final(row | {"derivation": "2"})
+    assert "the total that you typed has not" in final(Row.parse(row | {"derivation": "2"}))

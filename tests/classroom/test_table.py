@@ -5,16 +5,17 @@ from pathlib import Path
 
 import pytest
 
-from classroom.grades import table
+from classroom.grades.rows import Row, key
+from classroom.grades.table import Table
 from classroom.handout import sources
+from tests.classroom.lines import graded, save
 
 (TINY,) = sources.load_all(Path(__file__).parent / "tiny")
 SCORES = {"q1": 1.0, "q2": 0.0, "derivation": None}
 
 
 def update(old=None, scores=SCORES, *, student="Élève", notes="", version="a"):
-    facts = {"student": student, "status": "graded", "notes": notes, "feedback": ""}
-    return table.update(old or {}, TINY, facts, scores, version)
+    return graded(old or {}, TINY, student, scores, version, notes=[notes] if notes else [])
 
 
 def test_automatic_marks_follow_the_grader_and_typed_ones_stay():
@@ -58,11 +59,12 @@ def test_a_review_is_asked_for_until_it_is_deleted_and_again_after_a_change():
     "name", ["=1+1", "+a", "-a", "@a", " =a", "'=a", "'a", 'a, "b"; c', "学生"]
 )
 def test_names_stay_text_and_come_back(name, tmp_path):
-    row = update(student=name)
-    table.write(tmp_path / "t.csv", [row])
+    rows, table = {key(name, "tiny"): Row.parse(update(student=name))}, Table(tmp_path / "t.csv")
+    table.rows |= rows
+    table.save()
     with (tmp_path / "t.csv").open(encoding="utf-8-sig") as file:
         assert list(csv.reader(file))[1][0].lstrip()[0] not in "=+-@"
-    assert table.read(tmp_path / "t.csv") == {table.key(name, "tiny"): row}
+    assert Table(tmp_path / "t.csv").rows == rows
 
 
 @pytest.mark.parametrize(
@@ -72,13 +74,13 @@ def test_reads_what_spreadsheets_save(encoding, delimiter, tmp_path):
     row = update() | {"derivation": "2,5", "comment": "Très\nbien"}
     with (tmp_path / "t.csv").open("w", encoding=encoding, newline="") as file:
         csv.writer(file, delimiter=delimiter).writerows([row, row.values(), [""] * len(row)])
-    assert list(table.read(tmp_path / "t.csv").values()) == [row]
+    assert [each.line() for each in Table(tmp_path / "t.csv").rows.values()] == [row]
 
 
 def test_refuses_a_table_that_would_lose_marks(tmp_path):
-    table.write(tmp_path / "t.csv", [update(), update()])
+    save(tmp_path / "t.csv", [update(), update()])
     with pytest.raises(ValueError, match="two rows for Élève"):
-        table.read(tmp_path / "t.csv")
+        Table(tmp_path / "t.csv")
     (tmp_path / "t.csv").write_text("student,assignment,record\na,tiny,,2\n")
     with pytest.raises(ValueError, match="more cells than the header"):
-        table.read(tmp_path / "t.csv")
+        Table(tmp_path / "t.csv")

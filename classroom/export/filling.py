@@ -1,17 +1,19 @@
 """Fill the table's finished totals into a course's gradebook, and say what was left out."""
 
+import math
 import re
 import stat
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from classroom.export.gradebook import Gradebook
-from classroom.grades import marks
-from classroom.grades.marks import Row
-from classroom.grades.sheets import number
+from classroom.grades import missorts
+from classroom.grades.csv_file import number
+from classroom.grades.merging import STALE_TOTAL
+from classroom.grades.rows import TOTAL, Row, valid
 from classroom.grades.table import Table
 from classroom.handout import sources
-from classroom.intake import names
+from classroom.intake import file_names
 from classroom.intake.submissions import printable
 from icl_support import _files
 
@@ -43,25 +45,53 @@ def export(
         if out.exists() and out.samefile(path):
             raise ValueError(f"out must be a new file, and not {path}")
     table, book = Table(grades), Gradebook(into)
-    shuffled, said = marks.sorted_alone(table.rows), table.sheet.warnings(grades)
-    said += book.sheet.warnings(into)
+    shuffled, said = missorts.suspects(table.rows), table.file.warnings(grades)
+    said += book.file.warnings(into)
     chosen = _choose(table, book, only)
-    only_one = len({row["assignment"] for row in table.rows.values()}) == 1
+    only_one = len({row.assignment for row in table.rows.values()}) == 1
     places = [book.column(name, column, only_one=only_one) for name in chosen]
     if len(set(places)) < len(places):
         raise ValueError(f"{', '.join(chosen)} would share a column; choose one with --assignment")
     for name, place in zip(chosen, places, strict=True):
-        rows = {key: row for key, row in table.rows.items() if row["assignment"] == name}
-        totals = [(row, shuffled.get(key) or marks.final(row)) for key, row in rows.items()]
+        rows = {key: row for key, row in table.rows.items() if row.assignment == name}
+        totals = [(row, shuffled.get(key) or final(row)) for key, row in rows.items()]
         said += _fill(book, place, totals, _factor(book, place, list(rows.values()), scale))
-    _files.replace(out, book.sheet.encode(), mode=stat.S_IMODE(grades.stat().st_mode) | 0o600)
+    _files.replace(out, book.file.encode(), mode=stat.S_IMODE(grades.stat().st_mode) | 0o600)
     for line in [*said, f"Wrote {out}."]:
         report(printable(line))
 
 
+def final(row: Row) -> float | str:
+    """Return a row's total from the marks that it holds now, or else why it is unfinished."""
+    questions, maxima = row.record.questions, row.record.maxima
+    marks = {column: valid(row.cells[column], maxima.get(column, math.inf)) for column in questions}
+    waiting = [column for column, mark in marks.items() if mark is None]
+    if row.under_review:
+        return "it waits for a review"
+    if row.reminders:
+        return f"needs_human says {' '.join(row.reminders)}"
+    if not maxima and set(row.needs_human) & set(questions):
+        return "it waits for a mark, or for `grade` to check one"
+    if wrong := [column for column in waiting if row.cells[column].strip()]:
+        return f"{wrong[0]} is no valid mark"
+    if row.is_typed(TOTAL):
+        return _typed_total(row)
+    if waiting and row.status == "graded":
+        return f"it has no mark for {', '.join(waiting)}"
+    return "it has no marks" if waiting or not marks else sum(filter(None, marks.values()))
+
+
+def _typed_total(row: Row) -> float | str:
+    if (total := valid(row.cells[TOTAL])) is None:
+        return "total is no valid mark"
+    if total != row.record.last.get(TOTAL) and total > (row.maximum or math.inf):
+        return "total is above the maximum; run `grade`, and review it"
+    return STALE_TOTAL if row.total_is_stale else total
+
+
 def _choose(table: Table, book: Gradebook, only: Sequence[str]) -> list[str]:
-    chosen = sources.select(sorted({row["assignment"] for row in table.rows.values()}), only)
-    matched = {row["assignment"] for row in table.rows.values() if book.lines(row)}
+    chosen = sources.select(sorted({row.assignment for row in table.rows.values()}), only)
+    matched = {row.assignment for row in table.rows.values() if book.lines(row)}
     if not matched & set(chosen):
         raise ValueError(
             f"no student of {table.path} has an id in {book.path}. For Moodle, export the grading "
@@ -71,13 +101,13 @@ def _choose(table: Table, book: Gradebook, only: Sequence[str]) -> list[str]:
 
 
 def _factor(book: Gradebook, place: int, rows: list[Row], scale: bool) -> float:
-    ours = next(filter(None, map(marks.out_of, rows)), None)
+    ours = next(filter(None, (row.maximum for row in rows)), None)
     theirs = book.maximum(place)
     if not ours or not theirs or ours == theirs:
         return 1
     if not scale:
         raise ValueError(
-            f"{rows[0]['assignment']} is out of {ours:g}, but {book.sheet.headings[place]!r} in "
+            f"{rows[0].assignment} is out of {ours:g}, but {book.file.headings[place]!r} in "
             f"{book.path} is out of {theirs:g}. Change it in the course, or pass --scale"
         )
     return theirs / ours
@@ -87,17 +117,17 @@ def _fill(
     book: Gradebook, place: int, totals: list[tuple[Row, float | str]], factor: float
 ) -> list[str]:
     """Fill in one column, and return what there is to say of it."""
-    sign = book.sheet.decimal_sign([cell for cells in book.sheet.rows for cell in cells])
+    sign = book.file.decimal_sign([cell for cells in book.file.rows for cell in cells])
     claims: dict[int, list[tuple[Row, float | str]]] = {line: [] for line in book.students}
     said, filled = [], 0
     for row, total in totals:
         lines = book.lines(row)
         groups = {book.cell(book.students[line], "group") for line in lines}
-        if len(lines) != 1 and groups != {row["student"]}:
+        if len(lines) != 1 and groups != {row.student}:
             cause = (
                 f"lines {', '.join(map(str, lines))} all fit" if lines else "not in the gradebook"
             )
-            said.append(f"Not matched: {_who(row['student'], row.get('lms_id', ''))}: {cause}")
+            said.append(f"Not matched: {_who(row.student, row.lms_id)}: {cause}")
             continue
         for line in lines:
             claims[line].append((row, total))
@@ -118,7 +148,7 @@ def _fill(
         cells[place] = f"{round(total * factor, 5):.10g}".replace(".", sign)
         filled += 1
         said += [f"Check: {who}: {doubt}" for doubt in _doubts(book, line, place, row, held)]
-    assignment, heading = totals[0][0]["assignment"], book.sheet.headings[place]
+    assignment, heading = totals[0][0].assignment, book.file.headings[place]
     return [*said, f"{assignment}: filled {filled} of {len(claims)} rows of {heading!r}."]
 
 
@@ -126,11 +156,11 @@ def _doubts(book: Gradebook, line: int, place: int, row: Row, held: str) -> list
     """Return what the instructor should know of a total that was filled in."""
     cells, name = book.students[line], book.name(line)
     total, status = number(cells[place]) or 0, book.cell(cells, "status")
-    known_as = names.spellings(name) | names.spellings(book.cell(cells, "group"))
+    known_as = file_names.spellings(name) | file_names.spellings(book.cell(cells, "group"))
     doubts = {
         f"{cells[place]} replaces the gradebook's {held}": held and number(held) != total,
-        f"the id fits, but the table calls them {row['student']}": (
-            name and ".lms" in marks.record(row) and not known_as & names.spellings(row["student"])
+        f"the id fits, but the table calls them {row.student}": (
+            name and row.record.lms_id and not known_as & file_names.spellings(row.student)
         ),
         f'Moodle says "{status}"': re.search(r"\blate\b|^Draft", status),
         "Moodle will skip a total above its maximum": (

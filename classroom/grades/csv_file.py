@@ -18,7 +18,7 @@ _FORMULA = ("=", "+", "-", "@", "\t", "\r")
 
 
 @dataclass
-class Sheet:
+class CsvFile:
     """Cells, and the form that they were saved in. The default form is the one that Excel opens.
 
     Attributes:
@@ -62,13 +62,13 @@ class Sheet:
         return [] if self.encoding.startswith("utf") else [said]
 
 
-def read(path: Path, known: Collection[str]) -> Sheet:
+def read(path: Path, known: Collection[str]) -> CsvFile:
     """Read a file. Its headings are on the line with the most of the `known` ones, as `fold`ed."""
     raw = path.read_bytes()
     if raw.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         raise ValueError(f"{path} is a workbook or an archive; save it as CSV, in UTF-8")
     if not raw.removeprefix(codecs.BOM_UTF8).strip():
-        return Sheet()
+        return CsvFile()
     decoded = UnicodeDammit(raw, user_encodings=["utf-8", "cp1252"])
     if decoded.contains_replacement_characters or not decoded.unicode_markup:
         raise ValueError(f"{path} is in an unknown encoding; save it as CSV, in UTF-8")
@@ -81,7 +81,7 @@ def read(path: Path, known: Collection[str]) -> Sheet:
     places = [(n, each) for n in range(len(lines[:_TITLE_LINES])) for each in _DELIMITERS]
     start, delimiter = max(places, key=fit)
     encoding = codecs.lookup(decoded.original_encoding or "utf-8").name
-    sheet = Sheet(
+    file = CsvFile(
         above="".join(lines[:start]),
         delimiter=delimiter,
         newline=lines[start][len(lines[start].rstrip("\r\n")) :] or "\r\n",
@@ -92,22 +92,22 @@ def read(path: Path, known: Collection[str]) -> Sheet:
     )
     reader, line = csv.reader(lines[start:], delimiter=delimiter, strict=True), start + 1
     try:
-        sheet.headings = next(reader)
-        width, line = len(sheet.headings), start + reader.line_num + 1
+        file.headings = next(reader)
+        width, line = len(file.headings), start + reader.line_num + 1
         for cells in reader:
             if "".join(cells[width:]).strip():
                 raise ValueError(
                     f"line {line} of {path} has more cells than the header; a cell that holds "
                     f"{delimiter!r} needs quotes around it"
                 )
-            sheet.rows.append(cells and (cells + [""] * width)[:width])
-            sheet.lines.append(line)
+            file.rows.append(cells and (cells + [""] * width)[:width])
+            file.lines.append(line)
             line = start + reader.line_num + 1
     except csv.Error as error:
         raise ValueError(
             f"line {line} of {path} has a quote that is not closed at the end of its cell ({error})"
         ) from None
-    return sheet
+    return file
 
 
 def fold(heading: str) -> str:

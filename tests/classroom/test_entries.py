@@ -8,7 +8,7 @@ import pytest
 
 from benchmarks import grading as made_up
 from classroom.__main__ import main
-from classroom.grades import table
+from tests.classroom.lines import save
 
 VERSION_1 = Path(__file__).parents[1] / "formats/grades-v1"
 
@@ -59,13 +59,13 @@ def test_the_released_table_changes_only_where_a_zero_was_an_accident(grade, tmp
 
 def test_a_renamed_folder_is_noticed_and_no_page_names_a_classmate(tiny, grade, tmp_path):
     hand_in(tmp_path, "Zoë Lee/tiny.ipynb", tiny.good())
-    table.write(tmp_path / "grades.csv", [grade()["Zoë Lee"] | {"derivation": "2"}])
+    save(tmp_path / "grades.csv", [grade()["Zoë Lee"] | {"derivation": "2"}])
     (tmp_path / "submissions/Zoë Lee").rename(tmp_path / "submissions/lee_zoe")
     rows = grade()
     assert rows["Zoë Lee"]["derivation"] == "2"
     assert rows["lee_zoe"]["notes"] == "may be the same student as Zoë Lee"
     assert "Zoë" not in (tmp_path / rows["lee_zoe"]["feedback"]).read_text(encoding="utf-8")
-    table.write(tmp_path / "grades.csv", [rows["Zoë Lee"] | {"student": "lee_zoe"}])
+    save(tmp_path / "grades.csv", [rows["Zoë Lee"] | {"student": "lee_zoe"}])
     assert [(name, row["total"]) for name, row in grade().items()] == [("lee_zoe", "5")]
 
 
@@ -87,7 +87,7 @@ def test_a_wrong_upload_or_a_new_name_moves_no_mark(tiny, grade, tmp_path):
     rows = grade("--sources", tmp_path / "sources")
     assert {row["assignment"] for row in rows.values()} == {"tiny"}
     assert (rows["c"]["status"], rows["c"]["notes"]) == ("missing", "unmatched: c_3_7_x.ipynb")
-    table.write(tmp_path / "grades.csv", [rows["a"] | {"derivation": "2"}])
+    save(tmp_path / "grades.csv", [rows["a"] | {"derivation": "2"}])
     (tmp_path / "submissions/a_1_5_x.ipynb").rename(tmp_path / "submissions/wed_1_5_x.ipynb")
     rows = grade("--sources", tmp_path / "sources")
     assert (list(rows), rows["wed"]["total"]) == (["wed", "b", "c"], "5")
@@ -111,7 +111,8 @@ def test_two_downloads_add_up_in_either_order(tiny, grade, tmp_path):
         shutil.rmtree(tmp_path / "submissions", ignore_errors=True)
         for name, notebook in files.items():
             hand_in(tmp_path, name, notebook)
-        table.write(tmp_path / "grades.csv", [r | {"derivation": f"{mark}"} for r in rows.values()])
+        if rows:
+            save(tmp_path / "grades.csv", [r | {"derivation": f"{mark}"} for r in rows.values()])
         rows = grade()
         for row in rows.values() if mark else []:
             assert row["total"] == f"{3 + mark}"
