@@ -51,10 +51,10 @@ class Student:
     written: str = ""
 
 
-def classroom(*arguments: object) -> subprocess.CompletedProcess[str]:
-    """Run `python -m classroom`."""
+def classroom(*arguments: object, root: Path = ROOT) -> subprocess.CompletedProcess[str]:
+    """Run `python -m classroom`, of the clone at `root`."""
     command = [sys.executable, "-m", "classroom", *map(str, arguments)]
-    return subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=False)
+    return subprocess.run(command, cwd=root, capture_output=True, text=True, check=False)
 
 
 def graded_cells(notebook: Notebook, *, written: bool) -> list[Cell]:
@@ -148,9 +148,7 @@ def make_class(blank: Notebook, source: Notebook) -> dict[str, Student]:
         "crashes everywhere": adding(
             *["import os; os._exit(1)"] * 9, note="too many cells", status="not scored"
         ),
-        "kills its grader": adding(
-            "import os; os.kill(os.getppid(), 9); os._exit(1)", note="died", status="not scored"
-        ),
+        "kills its grader": adding("import os; os.kill(os.getppid(), 9)"),
         "runaway memory": answering(1, HOARD, "q1's check was stopped: it used more than"),
         "one huge array": answering(2, "return bytearray(2**60)", "q2's check ran out of memory"),
         "runaway output": answering(1, "while True: print('x' * 200)", "MB of output"),
@@ -206,7 +204,7 @@ def faults(student: Student, row: dict[str, str], blank: Notebook) -> list[str]:
     wanted = {column: f"{value:g}" if scored else "" for column, value in points.items()}
     wanted |= dict.fromkeys([*written, "total"], student.written)
     wanted |= {"status": student.status}
-    wanted |= {"needs_human": " ".join(waiting + ["review"] * bool(student.note))}
+    wanted |= {"needs_human": " ".join([*waiting, "review"] if student.note else waiting)}
     found = [
         f"{key} is {row[key]!r}, not {value!r}"
         for key, value in wanted.items()

@@ -4,14 +4,14 @@ import argparse
 import os
 import signal
 import sys
-import tempfile
 from collections.abc import Sequence
 from datetime import datetime
 from pathlib import Path
+from typing import Any
 
-import nbformat
-
-from classroom.handout import sources
+from classroom.grades import rows
+from classroom.handout import release, sources
+from classroom.running import confinement
 from classroom.running.limits import Limits
 
 
@@ -26,81 +26,79 @@ def _parser() -> argparse.ArgumentParser:
         description="Hand out and grade the book's assignments. classroom/README.md is the guide.",
     )
     commands = parser.add_subparsers(dest="command", required=True)
-    texts = {
-        "release": "write the student notebooks, with no solution and no hidden test",
-        "solutions": "write the notebooks with both, laid out as an nbgrader course's source/",
-        "grade": "grade a ZIP or folder from Canvas, Moodle or nbgrader, or with one sub-folder "
-        "per student; runs their code with your rights",
-        "export": "fill the finished totals into the gradebook that Canvas or Moodle exported",
-    }
-    inputs = {"grade": "SUBMISSIONS", "export": "TABLE"}
-    for name, text in texts.items():
-        command = commands.add_parser(name, help=text, description=text)
-        add = command.add_argument
-        add("folder", type=Path, metavar=inputs.get(name, "DIR"))
+
+    def command(name: str, folder: str, run: Any, text: str) -> Any:
+        """Add a command, and return the function that adds its options."""
+        added = commands.add_parser(name, help=text, description=text)
+        added.set_defaults(run=run)
+        add = added.add_argument
+        add("folder", type=Path, metavar=folder)
         add("--assignment", action="append", default=[], help="only this one, by name or number")
-        if name == "export":
-            add("--into", type=Path, required=True, metavar="GRADEBOOK", help="it is only read")
-            add("--out", type=Path, default=Path("upload.csv"), help="the result (%(default)s)")
-            add("--column", help="the gradebook's heading, if it does not name the assignment")
-            add("--scale", action="store_true", help="convert totals to the gradebook's maximum")
-            add("--seed", "--sources", help=argparse.SUPPRESS)  # so all commands take the same
-            continue
-        add("--seed", type=int, default=0, help="the variant; grade with the seed of the release")
-        add("--sources", type=Path, default=sources.FOLDER, help="a folder of your own sources")
-        if name != "grade":
-            add("--force", action="store_true", help="replace notebooks that differ")
-            continue
-        add("--out", type=Path, default=Path("grades.csv"), help="the table (%(default)s)")
-        add("--due", type=deadline, help="such as 2027-03-01T23:59, for nbgrader's timestamps")
-        add("--jobs", type=int, default=min(os.cpu_count() or 1, 4), help="notebooks at a time")
-        for flag, kind, meaning in [
-            ("seconds", float, "seconds that a cell may compute or sleep"),
-            ("memory", float, "MB that a notebook may hold"),
-            ("output", float, "MB that a cell may print"),
-            ("stops", int, "stopped cells after which a notebook is not scored"),
-        ]:
-            add(
-                f"--{flag}",
-                type=kind,
-                default=getattr(Limits, flag),
-                help=f"{meaning} (%(default)s)",
-            )
+        return add
+
+    for name, text in [
+        ("release", "write the student notebooks, with no solution and no hidden test"),
+        ("solutions", "write the notebooks with both, laid out as an nbgrader course's source/"),
+    ]:
+        add = command(name, "DIR", _write, text)
+        _variant_options(add)
+        add("--force", action="store_true", help="replace notebooks that differ")
+    text = "grade a ZIP or folder from Canvas, Moodle or nbgrader, or with a sub-folder a student"
+    _grade_options(command("grade", "SUBMISSIONS", _grade, text))
+    text = "fill the finished totals into the gradebook that Canvas or Moodle exported"
+    _export_options(command("export", "TABLE", _export, text))
     return parser
 
 
+def _variant_options(add: Any) -> None:
+    add("--seed", type=int, default=0, help="the variant; grade with the seed of the release")
+    add("--sources", type=Path, default=sources.FOLDER, help="a folder of your own sources")
+
+
+def _grade_options(add: Any) -> None:
+    _variant_options(add)
+    add("--out", type=Path, default=Path("grades.csv"), help="the table (%(default)s)")
+    add("--due", type=deadline, help="such as 2027-03-01T23:59, for nbgrader's timestamps")
+    add("--jobs", type=int, default=min(os.cpu_count() or 1, 4), help="notebooks at a time")
+    for flag, kind, meaning in [
+        ("seconds", float, "seconds that a cell may compute or sleep"),
+        ("memory", float, "MB that a notebook may hold"),
+        ("output", float, "MB that a cell may print"),
+        ("stops", int, "stopped cells after which a notebook is not scored"),
+    ]:
+        add(f"--{flag}", type=kind, default=getattr(Limits, flag), help=f"{meaning} (%(default)s)")
+    add("--unconfined", action="store_true", help="give the students' code all of your rights")
+
+
+def _export_options(add: Any) -> None:
+    add("--into", type=Path, required=True, metavar="GRADEBOOK", help="it is only read")
+    add("--out", type=Path, default=Path("upload.csv"), help="the result (%(default)s)")
+    add("--column", help="the gradebook's heading, if it does not name the assignment")
+    add("--scale", action="store_true", help="convert totals to the gradebook's maximum")
+    add("--seed", "--sources", help=argparse.SUPPRESS)  # so all commands take the same
+
+
 def _write(options: argparse.Namespace) -> None:
-    from classroom.handout import validation
+    from classroom.handout import validation  # late: a command imports only what it needs
 
-    assignments = sources.load_all(options.sources, seed=options.seed, only=options.assignment)
-    for line in validation.check([options.sources / f"{each.name}.md" for each in assignments]):
+    paths = sources.find(options.sources, options.assignment)
+    for line in validation.check(paths, [*rows.COLUMNS, *rows.RESERVED]):
         print(f"warning: {line}", file=sys.stderr)
-    from classroom.handout import course  # late: nbgrader takes seconds to import
-
-    if options.command == "solutions":
-        files = {Path(a.name, f"{a.name}.ipynb"): a.notebook for a in assignments}
-    else:
-        with tempfile.TemporaryDirectory() as scratch:
-            released = course.generate(Path(scratch), assignments, gradebook=False)
-        files = {Path(f"{name}.ipynb"): notebook for name, notebook in released.items()}
-    for name, notebook in files.items():
-        path = options.folder / name
-        lines = nbformat.writes(notebook).encode().splitlines()  # Windows ends them otherwise
-        differs = path.exists() and path.read_bytes().strip().splitlines() != lines
-        if differs and not options.force:
-            raise ValueError(f"{path} exists and differs; pass --force to replace it")
-    for name, notebook in files.items():
-        course.write(notebook, options.folder / name)
-        print(options.folder / name)
+    assignments = [sources.load(path, seed=options.seed) for path in paths]
+    keys = options.command == "solutions"
+    print(*release.write(assignments, options.folder, keys=keys, force=options.force), sep="\n")
 
 
 def _grade(options: argparse.Namespace) -> None:
+    if os.name != "posix":
+        raise ValueError("grading needs Linux or macOS; on Windows, use WSL")
+    confined = not options.unconfined
+    limits = Limits(options.seconds, options.memory, options.output, options.stops, confined)
+    if confined:
+        confinement.require([options.folder, options.out, options.sources, Path(__file__)])
     assignments = sources.load_all(options.sources, seed=options.seed)
     chosen = sources.select([assignment.name for assignment in assignments], options.assignment)
-    limits = Limits(options.seconds, options.memory, options.output, options.stops)
-    if os.name != "posix":
-        raise ValueError("grading needs Linux or macOS; on Windows, use WSL or a container")
-    from classroom.grading import grade  # late, as above
+    from classroom.grading import grade
 
     grade(
         options.folder,
@@ -125,7 +123,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command, and return its exit status."""
     options = _parser().parse_args(arguments)
     try:
-        {"grade": _grade, "export": _export}.get(options.command, _write)(options)
+        options.run(options)
     except (ValueError, OSError) as error:
         print(f"error: {error}", file=sys.stderr)
         return 2

@@ -11,19 +11,17 @@ from datetime import datetime
 from itertools import product
 from pathlib import Path
 
-from nbformat import NotebookNode
-
 import icl_support
+from classroom.grades import feedback
 from classroom.grades.entries import Entry, Report, enter
 from classroom.grades.table import Table
-from classroom.handout import course
 from classroom.handout.sources import Assignment
 from classroom.intake import archives, file_names, roster
 from classroom.intake.repair import repair
 from classroom.intake.roster import Student
 from classroom.intake.submissions import printable
 from classroom.running.limits import Limits
-from classroom.running.scoring import Job, Result, score_all
+from classroom.running.scoring import KEY_FAILS, Job, Result, score_all
 
 
 def grade(
@@ -51,12 +49,10 @@ def grade(
     """
     _check_arguments(folder, out, workers)
     cache = Table(out).folder("cache").absolute()  # and refuse a damaged table before the work
-    # The prefix reaches each kernel's command line, so `pkill -f classroom` takes those too.
     with tempfile.TemporaryDirectory(prefix="classroom", ignore_cleanup_errors=True) as name:
         scratch = Path(name)
         students, chosen, unmatched = _take_in(folder, scratch, assignments, only, report)
         cache.mkdir(parents=True, exist_ok=True)
-        released = course.generate(scratch, chosen)
         entries, jobs = [], {}
         for assignment, student in product(chosen, students):
             entry = Entry(
@@ -64,9 +60,7 @@ def grade(
             )
             if files := student.files.get(assignment.name):
                 entry.remarks = roster.lateness(files[0].path, due)
-                if job := _prepare(
-                    entry, student, assignment, released[assignment.name], limits, cache
-                ):
+                if job := _prepare(entry, student, assignment, limits, cache):
                     jobs[entry.stored] = job
             if student.strays:
                 listed = [*map(student.shown, student.strays[:5]), "…"][: len(student.strays)]
@@ -81,6 +75,10 @@ def grade(
     counts = ", ".join(f"{statuses[each]} {each}" for each in ("graded", "not scored", "missing"))
     report(f"Wrote {out} and {table.folder('feedback')}: {counts}. Unmatched files: {unmatched}.")
     report(f"Rows that need a human: {sum(bool(row.needs_human) for row in rows)}.")
+    if lost := [
+        f"{e.assignment}: {n}" for e in entries for n in e.notes if n.startswith(KEY_FAILS)
+    ]:
+        raise ValueError("\n".join(lost))
 
 
 def _check_arguments(folder: Path, out: Path, workers: int) -> None:
@@ -143,12 +141,7 @@ def _choose(
 
 
 def _prepare(
-    entry: Entry,
-    student: Student,
-    assignment: Assignment,
-    released: NotebookNode,
-    limits: Limits,
-    cache: Path,
+    entry: Entry, student: Student, assignment: Assignment, limits: Limits, cache: Path
 ) -> Job | None:
     """Repair the student's file, and return a job if it can be run."""
     files = student.files[assignment.name]
@@ -164,14 +157,15 @@ def _prepare(
         entry.notes.append(f"graded {name}, and not {', '.join(others)}")
     elif file.path.name != f"{assignment.name}.ipynb" and not student.lms_id:
         entry.notes.append(f"handed in as {name}")
-    if file.variant not in (None, released.metadata.classroom.variant):
+    assignment = assignment.as_handed_out(file.variant, [cell.source for cell in file.cells])
+    if file.variant not in (None, assignment.released.metadata.classroom.variant):
         entry.notes.append("it was released with another seed")
-    notebook, repairs = repair(assignment, released, file.cells)
+    notebook, repairs = repair(assignment, assignment.released, file.cells)
     entry.notes += repairs
     cells = [astuple(cell) for cell in file.cells]
     inputs = [student.label, cells, assignment.notebook, repr(limits), icl_support.__version__]
     entry.stored = f"{_digest(inputs)}.json"
-    return Job(assignment, notebook, cache / entry.stored, released, file.cells)
+    return Job(assignment, notebook, cache / entry.stored, file.cells)
 
 
 def _run(
@@ -205,7 +199,8 @@ def _run(
             waiting[entry.stored] = entry
     if waiting:
         report(f"Running {len(waiting)} notebook{'s' * (len(waiting) > 1)}, {workers} at a time.")
-    with closing(score_all([jobs[name] for name in waiting], root, limits, workers)) as results:
+    todo = [jobs[name] for name in waiting]
+    with closing(score_all(todo, root, limits, workers, feedback.render_notebook)) as results:
         for job, result in results:
             finish(waiting[job.target.name], result)
 

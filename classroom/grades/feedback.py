@@ -21,7 +21,7 @@ from pygments.lexers import PythonLexer
 
 from classroom.grades.rows import TOTAL, Row, spell, valid
 from classroom.handout.sources import Assignment, cell_name
-from classroom.running.execution import STOPPED
+from classroom.intake.errors import explain
 
 _MATHJAX = "sphinx-mathjax-offline/static/mathjax/tex-svg-full.js"  # the copy that the book uses
 # Without these packages, \mmlToken, \unicode and \bbox could still set such attributes.
@@ -69,17 +69,6 @@ _ABOVE_NOTEBOOK = """\
 <p>Below is your notebook as it ran. Each check has a visible part and then a hidden one.</p>
 <hr>
 """
-
-
-def explain(error: NotebookNode) -> str:
-    """Return an error output as one message. Its traceback would quote the hidden tests."""
-    text = strip_ansi(error.evalue).strip()[:600]
-    known = {
-        "AssertionError": text or "An assertion failed.",
-        "NotImplementedError": "Not answered.",
-        STOPPED: f"The cell was stopped: {text}.",
-    }
-    return known.get(error.ename, f"{error.ename}: {text}")
 
 
 def render_notebook(notebook: NotebookNode) -> str:

@@ -1,40 +1,59 @@
 """What the checks are made of. This text is copied into every notebook, so it needs only NumPy."""
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 
 
-def run_check(test: Callable[[], None]) -> None:
-    """Run `test` at once. It fails if it raises, or if anything in it calls the book's solvers."""
-    barred = tuple(f"icl_support.{part}" for part in ("solvers", "analysis", "training", "models"))
-    calls: list[str] = []
-
-    def watch(frame: Any, event: str, argument: Any) -> None:
-        module, name = str(frame.f_globals.get("__name__")), frame.f_code.co_name
-        if event == "call" and module.startswith(barred) and not calls and name != "<module>":
-            caller = frame.f_back.f_globals.get("__name__")
-            if not str(caller).startswith("icl_support"):  # an import alone is no call
-                calls.append(f"{module}.{name}")
-
-    # The trace hook is the faster one, but a debugger may need it.
-    hook: Any = sys.setprofile if sys.gettrace() else sys.settrace
-    previous = sys.getprofile() if sys.gettrace() else None
-    hook(watch)
+def run_check(test: Callable[[], None] | None = None, *, allow: str = "") -> Any:
+    """Run `test` at once. It fails if it raises, or if an answer calls the book's solvers."""
+    if test is None:
+        return lambda test: run_check(test, allow=allow)
     try:
-        test()
-        assert not calls, f"Your answer calls {calls[0]}. Write this one yourself."
+        run_unaided(test, allow)
     except (AssertionError, NotImplementedError) as error:
         unanswered = "Not answered yet." if isinstance(error, NotImplementedError) else ""
         if hint := str(error) or unanswered:  # Jupyter shows these lines, and keeps the traceback
             lines = [hint, "To look inside, run %debug in a new cell."]
             vars(error)["_render_traceback_"] = lambda: lines
         raise
+    print("Passed.")
+
+
+def run_unaided(test: Callable[[], Any], allow: str = "") -> Any:
+    """Return `test()`, unless what it calls uses a part of the package that `allow` lacks."""
+    parts = {"solvers", "analysis", "training", "models"} - set(allow.split())
+    barred = tuple(f"icl_support.{part}" for part in parts)
+    calls: list[str] = []
+
+    def watch(frame: Any, event: str, argument: Any) -> None:
+        module, name = str(frame.f_globals.get("__name__")), frame.f_code.co_name
+        if event != "call" or not module.startswith(barred) or name == "<module>":
+            return  # an import alone is no call
+        if any(above.startswith("icl_support") for above in _modules_above(frame)):
+            return  # the package's own business
+        caller = frame.f_back.f_code
+        named = {name, module.split(".")[1]} & set(caller.co_names)
+        if not (named and caller.co_filename == test.__code__.co_filename):  # the test's oracle
+            calls.append(f"{module}.{name}")
+
+    # The trace hook is the faster one, but a debugger may need it.
+    hook: Any = sys.setprofile if sys.gettrace() else sys.settrace
+    previous = sys.getprofile() if sys.gettrace() else None
+    hook(watch)
+    try:
+        result = test()
     finally:
         hook(previous)
-    print("Passed.")
+    assert not calls, f"Your answer calls {calls[0]}. Write this one yourself."
+    return result
+
+
+def _modules_above(frame: Any) -> Iterator[str]:
+    while frame := frame.f_back:
+        yield str(frame.f_globals.get("__name__"))
 
 
 def expect_close(what: str, got: Any, wanted: Any, hint: str = "", tolerance: float = 1e-6) -> None:

@@ -1,19 +1,20 @@
-"""Turn an assignment's Jupytext file into an nbgrader source notebook, for one seed."""
+"""Turn an assignment's Jupytext file into its key and its hand-out, for one seed."""
 
-import hashlib
 import math
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from copy import deepcopy
+from dataclasses import dataclass, replace
 from pathlib import Path
 from textwrap import indent
 from typing import Any
 
-import numpy as np
 import yaml
 from jupytext.myst import MystMetadataParsingError, myst_to_notebook
 from nbformat import NotebookNode, v4
 
+from classroom.handout import pictures, regions
+from classroom.handout.variants import Variant
 from icl_support._set_up.cells import folded, set_up
 
 KINDS = ("variant", "given", "answer", "test", "written")
@@ -22,7 +23,7 @@ _RULES = Path(__file__).with_name("rules.md").read_text(encoding="utf-8").strip(
 # All but the module's docstring, which speaks to a maintainer.
 _CHECKS = Path(__file__).with_name("checks.py").read_text(encoding="utf-8").split("\n", 2)[2]
 _HIDDEN = re.compile(r"(#+ *BEGIN HIDDEN TESTS[ #]*\n)(.*?)(#+ *END HIDDEN TESTS)", re.DOTALL)
-_SEEDED = re.compile(r"^(\w+) = \.\.\.  # from the seed$", re.MULTILINE)
+_ALLOWING = re.compile(r"@run_check\(.*\)")
 _KERNEL = {"display_name": "Python 3", "language": "python", "name": "python3"}
 
 
@@ -37,21 +38,53 @@ class Question:
 
 
 @dataclass(frozen=True)
+class Check:
+    """The code that judges a question. `seed` is that of the hidden part's `rng`."""
+
+    visible: str
+    hidden: str
+    seed: list[int]
+
+
+@dataclass(frozen=True)
 class Assignment:
-    """An assignment, as an nbgrader source notebook with its solutions and hidden tests."""
+    """An assignment in one variant.
+
+    Attributes:
+        notebook: Its key: an nbgrader source, with the solutions and the hidden tests.
+        released: What the students get.
+        checks: Those of the coding questions, by id.
+        unvaried: Under a private seed, what release 18baafd made of it: the public questions.
+    """
 
     name: str
     notebook: NotebookNode
+    released: NotebookNode
     questions: tuple[Question, ...]
+    checks: dict[str, Check]
+    unvaried: "Assignment | None" = None
+
+    def as_handed_out(self, variant: object, cells: Sequence[str]) -> "Assignment":
+        """Return the variant that a notebook is of, by its metadata or else by its `SEED`."""
+        if variant is None and (seeded := re.search(r"(?m)^SEED = (\d+)$", "\n".join(cells))):
+            variant = seeded[1]
+        if self.unvaried and str(variant) == str(self.unvaried.released.metadata.classroom.variant):
+            return self.unvaried
+        return self
 
 
-def load_all(folder: Path = FOLDER, *, seed: int = 0, only: Sequence[str] = ()) -> list[Assignment]:
-    """Load every source in `folder`, or those that `only` gives by name or by leading number."""
+def load_all(folder: Path = FOLDER, *, seed: int = 0) -> list[Assignment]:
+    """Load every source in `folder`."""
+    return [load(path, seed=seed) for path in find(folder)]
+
+
+def find(folder: Path, only: Sequence[str] = ()) -> list[Path]:
+    """Return the sources in `folder`, or those of them that `select` picks."""
     paths = sorted(folder.glob("*.md"))
     if not paths:
         raise ValueError(f"sources must be a folder of .md assignments; {folder} holds none")
     chosen = select([path.stem for path in paths], only)
-    return [load(path, seed=seed) for path in paths if path.stem in chosen]
+    return [path for path in paths if path.stem in chosen]
 
 
 def select(names: Sequence[str], only: Sequence[str]) -> list[str]:
@@ -65,54 +98,80 @@ def select(names: Sequence[str], only: Sequence[str]) -> list[str]:
 
 
 def load(path: Path, *, seed: int = 0) -> Assignment:
-    """Load one source. README.md describes the format."""
-    name = path.stem
-    # Students see the first of these. To work out the others, they would need the seed.
-    shown, hidden, drawn = (_derive(seed, name, use) for use in ("shown", "hidden", "drawn"))
-    values: dict[str, Any] = {"SEED": shown, "rng": np.random.default_rng(drawn)}
-    cells: list[NotebookNode] = []
-    questions: list[Question] = []
-    for line, cell in read(path):
+    """Load one source. docs/assignments.md describes the format. Seed 0 is the public one."""
+    source = read(path)
+    plain = _make(path, source, Variant(seed, path.stem, varied=False))
+    if not seed:
+        return plain
+    return replace(_make(path, source, Variant(seed, path.stem, varied=True)), unvaried=plain)
+
+
+def _make(path: Path, source: list[tuple[int, NotebookNode]], variant: Variant) -> Assignment:
+    draft = _Draft(variant, path.parent)
+    for line, cell in source:
+        try:
+            draft.add(deepcopy(cell))
+        except ValueError as error:
+            raise ValueError(f"{path}, line {line}: {error}") from None
+    if not draft.cells or not draft.cells[0].source.strip():
+        raise ValueError(f"{path} must start with a title")
+    title, *rest = draft.cells
+    helpers = folded("The checks' helpers. Run this cell.", _CHECKS.strip())
+    _tag(helpers, "check-helpers", locked=True)
+    cells = [title, v4.new_markdown_cell(_RULES, id="rules"), set_up(), helpers, *rest]
+    about = {
+        "assignment": path.stem,
+        "title": title.source.splitlines()[0].lstrip("# "),
+        "points": sum(question.points for question in draft.questions),
+        "variant": variant.shown,
+    }
+    key, released = (
+        v4.new_notebook(cells=each, metadata={"kernelspec": _KERNEL, "classroom": about})
+        for each in (cells, [*map(regions.for_students, cells)])
+    )
+    questions = tuple(sorted(draft.questions, key=lambda each: each.written))
+    return Assignment(path.stem, key, released, questions, draft.checks)
+
+
+class _Draft:
+    """A key in the making, which takes the cells of a source one by one."""
+
+    def __init__(self, variant: Variant, folder: Path) -> None:
+        self.variant, self.folder = variant, folder
+        self.cells: list[NotebookNode] = []
+        self.questions: list[Question] = []
+        self.checks: dict[str, Check] = {}
+
+    def add(self, cell: NotebookNode) -> None:
         options, cell.metadata = cell.metadata, NotebookNode()
         if options.get("variant"):
-            try:
-                exec(cell.source, values)
-            except Exception as error:
-                raise ValueError(f"{path}, line {line}: this cell raised {error!r}") from None
-            continue
-        if unknown := [each for each in _SEEDED.findall(cell.source) if each not in values]:
-            raise ValueError(f"{path}, line {line}: no variant cell above sets {unknown[0]}")
-        cell.source = _SEEDED.sub(lambda line: f"{line[1]} = {values[line[1]]!r}", cell.source)
+            self.variant.run(cell.source)
+            return
+        cell.source = self.variant.fill(cell.source)
+        if cell.cell_type == "markdown":
+            cell.source = pictures.embed(cell.source, self.folder)
         if "given" in options:
             _tag(cell, options.given, locked=True)
         elif "answer" in options:
             _tag(cell, f"{options.answer}-answer", solution=True)
         elif "test" in options:
-            number = 1 + sum(not question.written for question in questions)
-            questions.append(Question(options.test, f"q{number}", options.points, False))
-            cell.source = _enclose(cell.source, [hidden, number])
-            _tag(cell, options.test, grade=True, locked=True, points=options.points)
+            self._add_check(cell, options.test, options.points)
         elif "written" in options:
-            questions.append(Question(options.written, options.written, options.points, True))
+            self.questions.append(Question(options.written, options.written, options.points, True))
             _tag(cell, options.written, grade=True, solution=True, points=options.points)
         else:
-            cell.id = f"cell-{len(cells)}"
-        if cell.id in ["rules", "set-up", "check-helpers", *(each.id for each in cells)]:
-            raise ValueError(f"{path}, line {line}: another cell is called {cell.id}")
-        cells.append(cell)
-    if not cells or not cells[0].source.strip():
-        raise ValueError(f"{path} must start with a title")
-    helpers = folded("The checks' helpers. Run this cell.", _CHECKS.strip())
-    _tag(helpers, "check-helpers", locked=True)
-    cells[1:1] = [v4.new_markdown_cell(_RULES, id="rules"), set_up(), helpers]
-    about = {
-        "assignment": name,
-        "title": cells[0].source.splitlines()[0].lstrip("# "),
-        "points": sum(question.points for question in questions),
-        "variant": shown,
-    }
-    notebook = v4.new_notebook(cells=cells, metadata={"kernelspec": _KERNEL, "classroom": about})
-    return Assignment(name, notebook, tuple(sorted(questions, key=lambda each: each.written)))
+            cell.id = f"cell-{len(self.cells)}"
+        if cell.id in ["rules", "set-up", "check-helpers", *(each.id for each in self.cells)]:
+            raise ValueError(f"another cell is called {cell.id}")
+        self.cells.append(cell)
+
+    def _add_check(self, cell: NotebookNode, name: str, points: float) -> None:
+        number = len(self.checks) + 1
+        seed = [self.variant.hidden, number]
+        self.questions.append(Question(name, f"q{number}", points, False))
+        self.checks[name] = Check(*regions.split(cell.source, "HIDDEN TESTS"), seed)
+        cell.source = _enclose(cell.source, seed)
+        _tag(cell, name, grade=True, locked=True, points=points)
 
 
 def read(path: Path) -> list[tuple[int, NotebookNode]]:
@@ -153,10 +212,6 @@ def cell_name(cell: NotebookNode) -> str | None:
     return cell.metadata.get("nbgrader", {}).get("grade_id")
 
 
-def _derive(seed: int, name: str, use: str) -> int:
-    return int.from_bytes(hashlib.sha256(f"{seed} {name} {use}".encode()).digest()[:4])
-
-
 def _tag(cell: NotebookNode, name: str, **kind: Any) -> None:
     plain = {"grade": False, "locked": False, "solution": False, "task": False}
     cell.id = name
@@ -164,11 +219,12 @@ def _tag(cell: NotebookNode, name: str, **kind: Any) -> None:
 
 
 def _enclose(source: str, seed: list[int]) -> str:
-    """Give the hidden tests a scope and helpers of their own, which no student's name can hide."""
+    """Give the key's hidden tests their `rng` and their helpers, for Jupyter and for nbgrader."""
+    decorator = next(iter(_ALLOWING.findall(source)), "@run_check")
 
-    def replace(region: re.Match[str]) -> str:
-        test = f"@run_check\ndef _():\n    rng = np.random.default_rng({seed})\n"
+    def enclosed(region: re.Match[str]) -> str:
+        test = f"{decorator}\ndef _():\n    rng = np.random.default_rng({seed})\n"
         body = indent(_CHECKS + test + indent(region[2], "    "), "    ")
         return f"{region[1]}def _hidden():\n{body}_hidden()\n{region[3]}"
 
-    return _HIDDEN.sub(replace, source)
+    return _HIDDEN.sub(enclosed, source)

@@ -9,10 +9,9 @@ from pathlib import Path
 from IPython.core.inputtransformer2 import TransformerManager
 from nbformat import NotebookNode
 
-from classroom.grades import feedback
 from classroom.handout.sources import Assignment, Question, cell_name
+from classroom.intake.errors import STOPPED, explain
 from classroom.intake.submissions import Cell
-from classroom.running.execution import STOPPED
 from icl_support._set_up.cells import without_set_up
 
 _EARLIER = set(re.findall(r"(?m)^\w+", Path(__file__).with_name("earlier.txt").read_text("utf-8")))
@@ -158,7 +157,7 @@ def _error(cell: NotebookNode | None) -> NotebookNode | None:
 
 def _brief(error: NotebookNode) -> str:
     plain = error.ename in ("AssertionError", "NotImplementedError", STOPPED)
-    return _short(error.ename if plain else feedback.explain(error), 100)
+    return _short(error.ename if plain else explain(error), 100)
 
 
 def _short(text: str, length: int) -> str:

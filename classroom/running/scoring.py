@@ -1,28 +1,35 @@
-"""Score one submission, in a process of its own."""
+"""Score submissions, and store what became of each."""
 
 import json
-import multiprocessing
 import os
-import tempfile
-import time
-from collections.abc import Generator, Sequence
+import re
+from collections.abc import Callable, Generator, Sequence
+from contextlib import closing
 from dataclasses import asdict, dataclass, field
-from multiprocessing.connection import wait
+from functools import partial
 from pathlib import Path
-from typing import Any
 
-from jupyter_client.provisioning import KernelProvisionerFactory
 from nbformat import NotebookNode
+from threadpoolctl import threadpool_limits
 
-from classroom.grades import feedback
-from classroom.handout import course
 from classroom.handout.sources import Assignment, cell_name
 from classroom.intake import accidents
+from classroom.intake.errors import STOPPED, explain
 from classroom.intake.repair import describe
 from classroom.intake.submissions import Cell
-from classroom.running import kernels
-from classroom.running.execution import CUT, STOPPED
-from classroom.running.limits import Limits, kill_tree
+from classroom.running.environment import ONE_THREAD
+from classroom.running.execution import execute
+from classroom.running.judge import warm_up
+from classroom.running.limits import Limits
+from classroom.running.outputs import CUT
+from classroom.running.workers import run_all
+from icl_support._files import replace
+from icl_support._set_up.cells import without_set_up
+
+KEY_FAILS = "THE MODEL SOLUTION FAILS"  # starts the note on a source that is wrong
+_DISK_FULL = re.compile(r"No space left on device|Disk quota exceeded|File too large")
+
+Render = Callable[[NotebookNode], str]
 
 
 @dataclass
@@ -55,85 +62,96 @@ class Job:
     """A repaired notebook, and the file that is to hold its result.
 
     Attributes:
-        released: The notebook as it was handed out.
         cells: Its cells as they were handed in.
     """
 
     assignment: Assignment
     notebook: NotebookNode
     target: Path
-    released: NotebookNode | None = None
-    cells: Sequence[Cell] = ()
+    cells: Sequence[Cell]
 
 
 def score_all(
-    jobs: Sequence[Job], root: Path, limits: Limits, workers: int
+    jobs: Sequence[Job], root: Path, limits: Limits, workers: int, render: Render
 ) -> Generator[tuple[Job, Result], None, None]:
-    """Yield results as they come. `root` is a course that `course.generate` has set up."""
-    context = multiprocessing.get_context("fork")  # nbgrader is then imported only once
-    KernelProvisionerFactory.instance()  # and this slow search of the packages runs only once
+    """Yield results as they come. `root` is a scratch folder, and `render` makes their `html`."""
+    for assignment in {job.assignment.name: job.assignment for job in jobs}.values():
+        warm_up(assignment)
+    works = [partial(_work, job, limits, render) for job in jobs]
     patience = max(3600, 120 * limits.seconds)  # a last resort: the watchdog should act first
-    waiting, running = list(jobs), dict[int, tuple[Any, Job, float]]()
+    with closing(run_all(works, root, workers, patience)) as finished:
+        for number, stored in finished:
+            job, result = jobs[number], Result(notes=["its grading process died"])
+            if stored:  # as private as its folder
+                replace(job.target, stored, mode=job.target.parent.stat().st_mode & 0o666)
+                result = Result(**json.loads(stored))
+            yield job, result
+
+
+def _work(job: Job, limits: Limits, render: Render, folder: Path) -> bytes:
+    os.environ.update(ONE_THREAD, MPLBACKEND="agg")  # for the judges
+    threadpool_limits(1)
     try:
-        while waiting or running:
-            while waiting and len(running) < workers:
-                job = waiting.pop(0)
-                job.target.unlink(missing_ok=True)
-                process = context.Process(target=_work, args=(job, root, limits, os.getpid()))
-                process.start()
-                running[process.sentinel] = process, job, time.monotonic()
-            wait(list(running), timeout=1)
-            for sentinel, (process, job, start) in list(running.items()):
-                if process.is_alive():
-                    if time.monotonic() - start < patience:
-                        continue
-                    kill_tree(process.pid)
-                process.join()
-                kernels.kill_all(process.pid, root)
-                del running[sentinel]
-                yield job, Result.read(job.target) or Result(notes=["its grading process died"])
-    finally:
-        for process, _, _ in running.values():
-            kill_tree(process.pid)
-            kernels.kill_all(process.pid, root)
+        executed, passed = execute(job.assignment, job.notebook, folder, limits)
+        result = _summarise(job, executed, passed)
+        result.html = render(executed)
+    except Exception as error:  # whatever it was, it must cost only this submission
+        result = Result(notes=[f"{error}"[:300] or type(error).__name__])
+    if _is_the_key(job):
+        result.notes += _losses(result)
+    return json.dumps(asdict(result)).encode()
 
 
-def _work(job: Job, root: Path, limits: Limits, grader: int) -> None:
-    kernels.adopt(grader, root)
-    silence = os.open(os.devnull, os.O_RDWR)
-    for stream in (0, 1, 2):  # the kernel inherits these, and could flood the terminal
-        os.dup2(silence, stream)
-    with tempfile.TemporaryDirectory(dir=root, ignore_cleanup_errors=True) as folder:
-        try:
-            kernels.confine(Path(folder))
-            graded = course.autograde(root, Path(folder), job.assignment, job.notebook, limits)
-            result = _summarise(job, *graded)
-        except Exception as error:  # whatever it was, it must cost only this submission
-            result = Result(notes=[f"{error}"[:300] or type(error).__name__])
-    job.target.write_text(json.dumps(asdict(result)), encoding="utf-8")
-
-
-def _summarise(job: Job, executed: NotebookNode, scores: dict[str, float | None]) -> Result:
-    result = Result(scores)
-    columns = {question.id: question.column for question in job.assignment.questions}
-    for cell, handed_in in zip(executed.cells, job.notebook.cells, strict=True):
-        cell.source = handed_in.source  # without the hidden tests, which nbgrader has put back
-        name, what = cell_name(cell), describe(job.assignment, cell)
-        for output in cell.get("outputs", []):
-            if output.get("text", "").endswith(CUT):
-                result.notes.append(f"the output of {what} was cut")
-            if output.output_type != "error":
-                continue
-            message = feedback.explain(output)
-            if name in columns:
-                result.messages[columns[name]] = message
-            elif name and cell.metadata.nbgrader.locked:  # every check would fail with it
-                return Result(notes=[f"{what} failed: {message}"])
-            if output.ename == STOPPED:
-                result.notes.append(f"{what} was stopped: {output.evalue}")
-            elif output.ename == "MemoryError":
-                result.notes.append(f"{what} ran out of memory")
-    if job.released:
-        result.notes += accidents.doubts(job.assignment, job.released, job.cells, executed, scores)
-    result.html = feedback.render_notebook(executed)
+def _summarise(job: Job, executed: NotebookNode, passed: set[str]) -> Result:
+    assignment, result = job.assignment, Result()
+    for cell in executed.cells:
+        result.notes += _notes(describe(assignment, cell), cell)
+    cells = {cell_name(cell): cell for cell in executed.cells}
+    stubs = {cell_name(cell): cell.source for cell in assignment.released.cells}
+    for question in assignment.questions:
+        column, cell = question.column, cells[question.id]
+        if question.written:
+            result.scores[column] = 0 if cell.source == stubs[question.id] else None
+        elif question.id in passed:
+            result.scores[column] = question.points
+        else:
+            result.scores[column], result.messages[column] = 0, _message(cell)
+    doubts = accidents.doubts(assignment, assignment.released, job.cells, executed, result.scores)
+    result.notes += doubts
     return result
+
+
+def _notes(what: str, cell: NotebookNode) -> list[str]:
+    """Return what was odd about a cell's run. Raise if no mark of this notebook can be trusted."""
+    notes, tag = [], cell.metadata.get("nbgrader", {})
+    for output in cell.get("outputs", []):
+        if output.get("text", "").endswith(CUT):
+            notes.append(f"the output of {what} was cut")
+        if output.output_type != "error":
+            continue
+        given = tag.get("locked") and not tag["grade"]  # every check would fail with it
+        if given or _DISK_FULL.search(output.evalue):
+            raise RuntimeError(f"{what} failed: {explain(output)}")
+        if output.ename == STOPPED:
+            notes.append(f"{what} was stopped: {output.evalue}")
+        elif output.ename == "MemoryError":
+            notes.append(f"{what} ran out of memory")
+    return notes
+
+
+def _message(check: NotebookNode) -> str:
+    return " ".join(explain(output) for output in check.outputs if output.output_type == "error")
+
+
+def _losses(result: Result) -> list[str]:
+    """Return a note for each question that the key has lost."""
+    if not result.scores:
+        return [f"{KEY_FAILS} every check: {result.notes[0]}"]
+    return [f"{KEY_FAILS} {column}: {text}" for column, text in result.messages.items()]
+
+
+def _is_the_key(job: Job) -> bool:
+    """Return whether a submission's code is just what `solutions` writes."""
+    key = [cell.source for cell in job.assignment.notebook.cells if cell.cell_type == "code"]
+    theirs = [cell.source for cell in job.cells if cell.kind == "code" and cell.source]
+    return [*map(without_set_up, theirs)] == [*map(without_set_up, key)]

@@ -1,12 +1,13 @@
 """Right answers pass the checks, by any method, and wrong ones fail only their own.
 
-Most tests run the cells in this process, which is quick. The last goes through nbgrader.
+Most tests put the answers before the judge with no kernel, which is quick. The last runs `grade`.
 """
 
+import csv
 import itertools
 import json
 import re
-from copy import deepcopy
+import tarfile
 from functools import cache
 from pathlib import Path
 
@@ -15,14 +16,14 @@ import numpy as np
 import pytest
 
 from benchmarks import grading as made_up
-from classroom.grades.rows import key
-from classroom.grades.table import Table
-from classroom.handout import course, sources
-from classroom.intake import accidents
+from classroom.handout import sources
+from classroom.intake import accidents, submissions
+from classroom.intake.repair import repair
 from icl_support import solvers
 
 NAMES = [path.stem for path in sorted(sources.FOLDER.glob("*.md"))]
-HANDOUTS = Path(__file__).parents[1] / "formats/handouts-v1"
+FORMATS = Path(__file__).parents[1] / "formats"
+PRIVATE = 2**70 + 1
 OTHER_METHODS = Path(__file__).with_name("other_methods.py").read_text(encoding="utf-8")
 # A typical mistake for each question, as an edit to its solution.
 MISTAKES = {
@@ -30,7 +31,7 @@ MISTAKES = {
     "hyperpower": ("residual @ series", "residual * series"),
     "steps-needed": ("np.log1p(-1 / condition**2)", "np.log1p(-1 / condition)"),
     "scaled-newton": ("2 / (low + high)", "1 / high"),
-    "fit-probe": ("states - states.mean(0)\n", "states\n"),
+    "fit-probe": ("states - share * states.mean(0)\n", "states\n"),
     "probe-targets": ("x[:, :t], y[:, :t, None]", "x[:, : t + 1], y[:, : t + 1, None]"),
     "measure-filter": ("np.sqrt(eigenvalues)", "eigenvalues"),
     "name-solver": ("(2, 2**k)", "(2, max(2 * k, 1))"),
@@ -77,17 +78,13 @@ def solved(assignment):
     return names
 
 
-def error(check, names):
-    try:
-        exec(check, names)
-    except Exception as failure:
-        return failure
-    return None
+@pytest.fixture
+def failing(verdict):
+    def find(assignment, names):
+        verdicts = {name: verdict(assignment, name, names) for name in coded(assignment)}
+        return {name: each.said for name, each in verdicts.items() if not each.passed}
 
-
-def failing(assignment, names):
-    errors = {name: error(source(assignment, name), names) for name in coded(assignment)}
-    return {name: failure for name, failure in errors.items() if failure}
+    return find
 
 
 def function_name(assignment, question):
@@ -99,49 +96,74 @@ each_question = pytest.mark.parametrize(("name", "question"), QUESTIONS)
 
 
 @each_question
-def test_a_typical_mistake_loses_just_its_question(name, question):
+def test_a_typical_mistake_loses_just_its_question(name, question, failing):
     assignment = load(name)
     names, solution = solved(assignment), source(assignment, f"{question}-answer")
     assert MISTAKES[question][0] in solution
     exec(solution.replace(*MISTAKES[question]), names)
     failures = failing(assignment, names)
     assert list(failures) == [question]
-    assert isinstance(failures[question], AssertionError)  # a message, and not a stray error
+    assert failures[question].startswith("error: AssertionError")  # and not a stray error
 
 
 @each_question
-def test_a_hard_coded_answer_fails_the_hidden_tests(name, question):
+def test_a_hard_coded_answer_fails_the_hidden_tests(name, question, verdict):
     assignment = load(name)
     names, function = solved(assignment), function_name(assignment, question)
-    visible, hidden = source(assignment, question).split("### BEGIN HIDDEN TESTS")
     solution, results = names[function], []
     names[function] = lambda *args: results.append(solution(*args)) or results[-1]
-    assert error(visible, names) is None
+    exec(assignment.checks[question].visible, names)
     replay = itertools.cycle(results)
     names[function] = lambda *args: next(replay)
-    if question != "measure-filter":  # whose visible check already sees that the box is not called
-        assert error(visible, names) is None
-    assert error(hidden, names) is not None
+    # The visible check of measure-filter already sees that its box is not called.
+    assert verdict(assignment, question, names).parts == (question != "measure-filter")
 
 
 @each_question
-def test_an_answer_that_calls_the_package_fails(name, question):
+def test_an_answer_that_calls_the_package_fails(name, question, verdict):
     assignment = load(name)
     names, function = solved(assignment), function_name(assignment, question)
     solution, alias = names[function], solvers.ntk
     names[function] = lambda *args: [alias([[1.0]], [[1.0]]), solution(*args)][1]
-    names["run_check"] = lambda test: None  # the hidden tests bring their own
-    assert "calls icl_support.solvers.kernel.ntk" in str(error(source(assignment, question), names))
+    names["run_check"] = lambda test: None
+    assert "calls icl_support.solvers.kernel.ntk" in verdict(assignment, question, names).said
+    with pytest.raises(AssertionError, match="Write this one yourself"):  # as under nbgrader
+        exec(source(assignment, question), names)
 
 
 @pytest.mark.parametrize("name", NAMES)
-def test_other_methods_pass_in_another_variant(name):
-    assignment = load(name, seed=2**70 + 1)
-    names, others = solved(assignment), {}
+def test_other_methods_pass_on_other_hidden_inputs(name, failing):
+    others = {}
     exec(OTHER_METHODS, others)
+    assert failing(load(name, PRIVATE).unvaried, others) == {}
+
+
+@pytest.mark.parametrize("seed", [1, 2, PRIVATE])
+@pytest.mark.parametrize("name", NAMES)
+def test_a_private_seed_fails_the_public_solutions_and_passes_its_own(name, seed, failing):
+    public, private = load(name), load(name, seed)
+    assert failing(private, solved(private)) == {}
+    lost = failing(private, solved(public))
+    assert len(lost) >= 2
+    assert all(said.startswith("error: AssertionError") for said in lost.values())
+    texts = [
+        [c.source for c in a.released.cells if c.cell_type != "code"] for a in (public, private)
+    ]
+    assert texts[0] != texts[1]  # the student is told
+
+
+@pytest.mark.parametrize("seed", [0, PRIVATE])
+@pytest.mark.parametrize("name", NAMES)
+def test_the_key_passes_its_own_checks_and_the_stubs_none(name, seed, failing, capsys):
+    assignment = load(name, seed)
+    names = solved(assignment)
     for question in coded(assignment):
-        names[function_name(assignment, question)] = others[function_name(assignment, question)]
-    assert failing(assignment, names) == {}
+        exec(source(assignment, question), names)
+    assert capsys.readouterr().out == "Passed.\n" * 8
+    for cell in assignment.released.cells:
+        if cell.id.endswith("-answer"):
+            exec(cell.source, names)
+    assert [*failing(assignment, names).values()] == ["error: NotImplementedError: "] * 4
 
 
 @pytest.mark.parametrize("name", NAMES)
@@ -154,11 +176,11 @@ def test_the_text_states_the_points_and_the_guide_has_a_rubric(name):
     assert f"**Points.** {sum(stated)}:" in text
     assert "**Goals.**" in text
     assert [q.column for q in assignment.questions if q.written] == ["derivation", "interpretation"]
-    assert f"### {name}\n" in (sources.FOLDER.parent / "README.md").read_text(encoding="utf-8")
+    assert f"## {name}\n" in (sources.FOLDER.parent / "docs/rubrics.md").read_text(encoding="utf-8")
 
 
 def test_a_seed_changes_the_data_the_hidden_inputs_and_the_mystery():
-    first, second = load("2-probing"), load("2-probing", seed=2**70 + 1)
+    first, second = load("2-probing"), load("2-probing", PRIVATE)
     assert source(first, "setup") != source(second, "setup")
     assert source(first, "fit-probe") != source(second, "fit-probe")
     assert "MYSTERY = [" in first.notebook.cells[-3].source
@@ -172,45 +194,68 @@ def test_expect_close_refuses(got):
         solved(load(NAMES[0]))["expect_close"]("Pair", got, [1.0, 2.0])
 
 
-def test_no_cell_of_an_earlier_handout_passes_for_a_students_edit(tmp_path):
-    released = course.generate(tmp_path, [deepcopy(load(name)) for name in NAMES], gradebook=False)
+def as_json(notebook):
+    return json.loads(nbformat.writes(notebook))
+
+
+def handed_out(name, release, seed):
+    """Return what `release --seed SEED` wrote at an earlier release."""
+    with tarfile.open(FORMATS / "handouts-released.tar.xz") as archive:
+        return json.load(archive.extractfile(f"{release}/{seed}/{name}.ipynb"))
+
+
+@pytest.mark.parametrize("seed", [0, PRIVATE])
+@pytest.mark.parametrize("release", ["86cd50a", "18baafd"])
+@pytest.mark.parametrize("name", NAMES)
+def test_an_earlier_handout_is_graded_on_its_own_questions(name, release, seed, tmp_path, failing):
+    (tmp_path / "old.ipynb").write_text(json.dumps(handed_out(name, release, seed)))
+    file = submissions.read(tmp_path / "old.ipynb")
+    texts = [cell.source for cell in file.cells]
+    assignment = load(name, seed).as_handed_out(file.variant, texts)
+    assert load(name, seed).as_handed_out(None, texts) is assignment  # some editors drop metadata
+    assert assignment.released.metadata.classroom.variant == file.variant
+    present = [cell.source for cell in assignment.released.cells]
     missing = [
-        f"{accidents.digest(cell.source)}  {path.stem} {cell.id}"
-        for path in HANDOUTS.parent.glob("handouts-*/*.ipynb")
-        for cell in nbformat.read(path, as_version=4).cells
-        if cell.source not in [each.source for each in released[path.stem].cells]
-        and not accidents.is_earlier(cell.source)
+        f"{accidents.digest(cell.source)}  {name} {cell.name}"
+        for cell in file.cells
+        if cell.source not in present and not accidents.is_earlier(cell.source)
     ]
     assert missing == [], "add these lines to classroom/intake/earlier.txt"
+    assert repair(assignment, assignment.released, file.cells)[1] == []
+    names = solved(load(name))
+    assert failing(assignment, names) == {}
+    first = coded(assignment)[0]
+    exec(source(load(name), f"{first}-answer").replace(*MISTAKES[first]), names)
+    assert list(failing(assignment, names)) == [first]
 
 
-def test_solutions_get_full_marks_and_untouched_notebooks_none(tmp_path):
-    assignments = [deepcopy(load(name)) for name in NAMES]
-    released = course.generate(tmp_path, assignments, gradebook=False)
-    students = {name: made_up.Student({}) for name in ("solved", "untouched", "version 1")}
-    for assignment in assignments:
-        blank, full = (
-            json.loads(nbformat.writes(notebook))
-            for notebook in (released[assignment.name], assignment.notebook)
-        )
-        file = f"{assignment.name}.ipynb"
-        students["solved"].files[file] = made_up.worked(blank, full)
-        students["untouched"].files[file] = blank
-        earlier = json.loads((HANDOUTS / file).read_text(encoding="utf-8"))
-        students["version 1"].files[file] = made_up.worked(earlier, full)
-    made_up.hand_in(tmp_path / "in", students)
+@pytest.mark.slow
+def test_a_class_under_a_private_seed(tmp_path):
+    one, file = NAMES[2], f"{NAMES[2]}.ipynb"
+    key, blank = as_json(load(one).notebook), as_json(load(one, PRIVATE).released)
+    solutions = {
+        f"{each.name}.ipynb": made_up.worked(as_json(each.released), as_json(each.notebook))
+        for each in (load(name, PRIVATE) for name in NAMES)
+    }
+    students = {
+        "solved": solutions,
+        "untouched": {file: blank},
+        "earlier": {file: made_up.worked(handed_out(one, "18baafd", PRIVATE), key)},
+        "copied": {file: made_up.worked(blank, key)},
+        "public hand-out": {file: made_up.worked(handed_out(one, "18baafd", 0), key)},
+    }
+    made_up.hand_in(tmp_path / "in", {n: made_up.Student(files) for n, files in students.items()})
     out = tmp_path / "grades.csv"
-    result = made_up.classroom("grade", tmp_path / "in", "--out", out, "--jobs", 2)
+    result = made_up.classroom("grade", tmp_path / "in", "--out", out, "--seed", PRIVATE)
     assert result.returncode == 0, result.stderr
 
-    rows = Table(out).rows
-    assert len(rows) == 3 * len(NAMES) == 18
-    for name in NAMES:
-        good, untouched, earlier = (rows[key(student, name)].line() for student in students)
+    with out.open(encoding="utf-8-sig", newline="") as table:
+        rows = {(row["student"], row["assignment"]): row for row in csv.DictReader(table)}
+    for good in [*(rows["solved", name] for name in NAMES), rows["earlier", one]]:
         assert (good["automatic"], good["needs_human"]) == ("14", "derivation interpretation")
-        for column in ("automatic", "needs_human", "notes"):
-            assert earlier[column] == good[column]
-        assert (untouched["total"], untouched["needs_human"]) == ("0", "")
         page = (tmp_path / good["feedback"]).read_text(encoding="utf-8")
         assert '<pre class="error">' not in page  # so the experiments ran too
         assert page.count("Passed.\n") == 8  # the visible and the hidden checks
+        assert ("data:image/png" in page) == (good["assignment"] in NAMES[:2])
+    assert (rows["untouched", one]["total"], rows["untouched", one]["needs_human"]) == ("0", "")
+    assert rows["copied", one]["automatic"] == rows["public hand-out", one]["automatic"] == "7"

@@ -10,7 +10,10 @@ from nbclient import NotebookClient
 from classroom.handout.checks import run_check
 from icl_support import solvers
 
+answer = eval(compile("lambda: solvers.halving_schedule(1)", "the student's cell", "eval"))
 
+
+@pytest.mark.slow
 def test_a_failed_check_shows_its_hint_and_a_bug_its_traceback(tiny):
     given = {cell.id: cell.source for cell in tiny.released.cells}
     check = given["double"]
@@ -33,12 +36,19 @@ def test_a_debugger_steps_into_an_answer_and_the_package_is_still_barred():
 
     class Stepper(bdb.Bdb):
         def user_line(self, frame):
-            seen.append(frame.f_code.co_name)
-
-    def answer():
-        solvers.halving_schedule(1)
+            seen.append(frame.f_code.co_filename)
 
     with pytest.raises(AssertionError, match="Write this one yourself"):
-        Stepper().runcall(run_check, answer)
-    assert "answer" in seen
+        Stepper().runcall(run_check, lambda: answer())
+    assert "the student's cell" in seen
     assert sys.getprofile() is None
+
+
+def test_a_check_may_call_the_package_and_an_answer_only_where_that_is_allowed(capsys):
+    run_check(lambda: solvers.halving_schedule(1))
+    run_check(allow="solvers")(lambda: answer())
+    assert capsys.readouterr().out == "Passed.\n" * 2
+    alias = solvers.halving_schedule
+    for test in (lambda: answer(), lambda: alias(1)):
+        with pytest.raises(AssertionError, match="Write this one yourself"):
+            run_check(allow="models")(test)

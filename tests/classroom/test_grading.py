@@ -11,7 +11,7 @@ import pytest
 
 from benchmarks import grading as made_up
 from classroom.__main__ import main
-from classroom.handout import course, sources
+from classroom.handout import sources
 from classroom.intake import submissions
 from classroom.intake.repair import repair
 
@@ -31,9 +31,9 @@ def snapshot(folder):
 @pytest.fixture(scope="module")
 def run(tmp_path_factory):
     root, assignments = tmp_path_factory.mktemp("class"), sources.load_all(TINY)
-    released = course.generate(tmp_path_factory.mktemp("course"), assignments, gradebook=False)
     blank, source = (
-        json.loads(nbformat.writes(each)) for each in (released["tiny"], assignments[0].notebook)
+        json.loads(nbformat.writes(each))
+        for each in (assignments[0].released, assignments[0].notebook)
     )
     students = made_up.make_class(blank, source)
     made_up.hand_in(root / "in", students)

@@ -1,12 +1,10 @@
 """A student's kernel changes no package, keeps to its time, and ends with the grader."""
 
 import os
-import shutil
 import signal
 import subprocess
 import sys
 import sysconfig
-import tempfile
 import time
 import venv
 import zipfile
@@ -17,6 +15,8 @@ import pytest
 
 from benchmarks import grading as made_up
 from classroom.running import limits
+
+pytestmark = pytest.mark.slow
 
 
 def hand_in(tiny, folder, code):
@@ -46,12 +46,12 @@ def test_pip_works_for_the_student_and_leaves_the_graders_packages_alone(tiny, t
     )
     with zipfile.ZipFile(wheel(tmp_path, "needed")) as archive:
         archive.extractall(site)
+    first, second = (wheel(site, name) for name in ("first", "second"))  # where they can be read
     before = sorted(site.rglob("*"))
     code = f"""\
-%pip install -q {wheel(tmp_path, "first")}
-!{home}/bin/python -m pip install -q {wheel(tmp_path, "second")}
+%pip install -q {first}
+!{home}/bin/python -m pip install -q {second}
 %pip uninstall -qy needed
-%pip install --upgrade pip
 %pip install torch==2.13.0 --index-url {tmp_path.as_uri()}
 import first, second, needed
 print("all", "three")"""
@@ -80,34 +80,37 @@ def alive(processes):
     return left
 
 
-@pytest.mark.parametrize("end", ["SIGHUP", "SIGTERM", "SIGKILL", "its worker dies"])
-def test_nothing_outlives_the_grader(tiny, tmp_path, end):
-    flag = tmp_path / "started"
-    code = f"""\
+@pytest.mark.parametrize(
+    ("end", "options"),
+    [("SIGHUP", []), ("SIGTERM", ["--unconfined"]), ("SIGKILL", []), ("its worker dies", [])],
+)
+def test_nothing_outlives_the_grader(tiny, tmp_path, end, options):
+    code = """\
 import subprocess
-subprocess.Popen(["sleep", "600"], start_new_session=True)
-open({str(flag)!r}, "w").close()
+subprocess.run("sleep 600 & echo $! > draft; mv draft started", shell=True, start_new_session=True)
 sum(range(10**13))"""
-    command = [sys.executable, *hand_in(tiny, tmp_path, code), "--seconds", "600"]
-    scratch = tempfile.mkdtemp()  # short, as a socket's path must be
+    command = [sys.executable, *hand_in(tiny, tmp_path, code), "--seconds", "600", *options]
+    (scratch := tmp_path / "scratch").mkdir()
     with subprocess.Popen(
         command,
         cwd=made_up.ROOT,
-        env=os.environ | {"TMPDIR": scratch},
+        env=os.environ | {"TMPDIR": str(scratch)},
         start_new_session=True,
         preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_DFL),
     ) as grader:
-        while not flag.exists() and grader.poll() is None:
+        while not (flags := list(scratch.glob("*/*/started"))) and grader.poll() is None:
             time.sleep(0.05)
-        family = psutil.Process(grader.pid).children(recursive=True)
-        assert len(family) == 3
+        worker, kernel = psutil.Process(grader.pid).children(recursive=True)
+        orphan = psutil.Process(int(flags[0].read_text()))
         if end.startswith("SIG"):
             os.killpg(grader.pid, getattr(signal, end))
         else:
-            family[0].kill()
-    assert alive(family) == []
+            worker.kill()
+    assert alive([worker, kernel, orphan]) == []
     assert end == "SIGKILL" or os.listdir(scratch) == []
-    shutil.rmtree(scratch)
+    if end == "its worker dies":
+        row = made_up.read_rows(tmp_path / "g.csv")["ann"]
+        assert (row["status"], row["notes"]) == ("not scored", "its grading process died")
 
 
 @contextmanager
@@ -130,16 +133,16 @@ def platform(request, monkeypatch):
 @pytest.mark.parametrize("step", ["time.sleep(600)", "time.sleep(0.01)", "pass"])
 def test_sleeping_and_computing_are_both_stopped(step):
     with running(f"import time\nwhile True: {step}") as process:
-        with limits.Watchdog(process.pid, limits.Limits(seconds=1)) as watchdog:
+        with limits.Watchdog([process.pid], limits.Limits(seconds=0.5)) as watchdog:
             process.wait(60)
-        assert watchdog.reason == "it ran for more than 1 s"
+        assert watchdog.reason == "it ran for more than 0.5 s"
 
 
 @pytest.mark.usefixtures("platform")
 def test_waiting_for_a_cpu_is_free(monkeypatch):
     now = [0.0]
     monkeypatch.setattr(limits.time, "monotonic", lambda: now[0])
-    clock = limits._Clock(type("Busy", (), {"status": lambda _: psutil.STATUS_RUNNING})(), 0)
+    clock = limits._Clock([type("Busy", (), {"status": lambda _: psutil.STATUS_RUNNING})()], 0)
     for tick in range(1, 161):  # ten seconds, with a tenth of a core
         now[0] = tick / 16
         spent = clock.read(now[0] / 10)
