@@ -32,7 +32,7 @@ lint: $(READY) $(JS_READY)
 
 lab: $(READY)
 	$(BIN)/python .binder/prepare.py
-	$(BIN)/jupyter lab --LabApp.default_url=/lab/tree/notebooks/START.md
+	$(BIN)/jupyter lab --ServerApp.root_dir=notebooks --LabApp.default_url=/lab/tree/START.md
 
 bench: $(READY)
 	$(BIN)/python -m benchmarks

@@ -1,6 +1,7 @@
 """Readies this environment's JupyterLab for the book. Binder and `make lab` both run it."""
 
 import json
+import os
 import re
 import shutil
 import sys
@@ -9,6 +10,7 @@ from pathlib import Path
 from icl_support.cli import main
 
 ROOT = Path(__file__).parents[1]
+LINKED = ("chapters", "docs", "icl_support", "sweeps")  # none holds an assignment's solution
 
 
 def configure(data: Path) -> None:
@@ -34,8 +36,16 @@ def configure(data: Path) -> None:
         path.write_text(text, encoding="utf-8")
 
 
+def link(folder: Path) -> None:
+    """Link a reader's part of the clone into the notebooks' folder, which `make lab` serves."""
+    for name in LINKED:
+        if not os.path.lexists(folder / name):
+            (folder / name).symlink_to(os.path.relpath((ROOT / name).resolve(), folder.resolve()))
+
+
 if __name__ == "__main__":
     configure(Path(sys.prefix, "share", "jupyter"))
     if status := main(["notebooks", "notebooks"]):
         sys.exit(status)
     shutil.copyfile(ROOT / ".binder/START.md", "notebooks/START.md")
+    link(Path("notebooks"))
