@@ -1,21 +1,25 @@
 """Take made-up classes of 30 and 300 from a Canvas ZIP to a filled gradebook, and check every row.
 
-    python -m benchmarks.course
+    python -m benchmarks.course [--size 300]
 
 The assignment has one coding question and a derivation. Each class is graded, marked, graded again
-and exported, with two jobs. The larger may take 12 times as long as the smaller.
+and exported, with two jobs. The larger may take 12 times as long as the smaller, and 1.5 times as
+long as it takes release 18baafd, which is read from git and confines nothing.
 """
 
+import argparse
 import csv
 import json
+import subprocess
 import sys
 import tempfile
 import time
 import zipfile
 from copy import deepcopy
+from functools import partial
 from pathlib import Path
 
-from benchmarks.grading import Notebook, classroom, graded_cells, worked
+from benchmarks.grading import ROOT, Notebook, classroom, graded_cells, worked
 
 SOURCES = Path(__file__).with_name("one_question")
 KINDS = [
@@ -39,12 +43,13 @@ NAMES = [
     "Lee, Ann",
     "Roy, Jo",
 ]
-COLUMN, TARGET = "Warm-up (501)", 12
+COLUMN, RELEASE = "Warm-up (501)", "18baafd"
+GROWTH, SLOWDOWN = 12, 1.5
 
 
-def run(*arguments: object) -> str:
+def command(root: Path, *arguments: object) -> str:
     """Run a command on the one-question assignment, and return what it printed."""
-    result = classroom(*arguments, "--sources", SOURCES)
+    result = classroom(*arguments, "--sources", SOURCES, root=root)
     if result.returncode:
         sys.exit(result.stderr)
     return result.stdout
@@ -109,11 +114,12 @@ def save(path: Path, rows: list[list[str]]) -> None:
         csv.writer(file).writerows(rows)
 
 
-def week(folder: Path, size: int) -> tuple[float, list[str]]:
+def week(folder: Path, size: int, root: Path = ROOT) -> tuple[float, list[str]]:
     """Return the seconds from the ZIP to the upload, and each way in which a row is wrong."""
+    run = partial(command, root)
     blank, source = (
-        json.loads(Path(run(command, folder / command).strip()).read_bytes())
-        for command in ("release", "solutions")
+        json.loads(Path(run(name, folder / name).strip()).read_bytes())
+        for name in ("release", "solutions")
     )
     kinds = make_course(folder, size, blank, worked(blank, source))
     grades, upload, start = folder / "grades.csv", folder / "upload.csv", time.monotonic()
@@ -144,22 +150,28 @@ def week(folder: Path, size: int) -> tuple[float, list[str]]:
     return seconds, faults + [f"{got}, and not {line}" for got, line in pairs if got != line]
 
 
+def measure(label: str, root: Path, size: int) -> tuple[float, int]:
+    """Print a week with the classroom at `root`, and return its seconds and its faults."""
+    with tempfile.TemporaryDirectory() as scratch:
+        seconds, faults = week(Path(scratch), size, root)
+    summary = f"A class of {size}, {label}: {seconds:.0f} s, {len(faults)} faults."
+    print(*faults, summary, sep="\n", flush=True)
+    return seconds, len(faults)
+
+
 def main() -> int:
-    """Run the benchmark, and return 1 if a row is wrong or the ratio is missed."""
-    times, wrong = [], 0
-    for size in (30, 300):
-        with tempfile.TemporaryDirectory() as scratch:
-            seconds, faults = week(Path(scratch), size)
-        print(
-            *faults,
-            f"A class of {size}: {seconds:.0f} s, {len(faults)} faults.",
-            sep="\n",
-            flush=True,
-        )
-        times.append(seconds)
-        wrong += len(faults)
-    print(f"Ratio {times[1] / times[0]:.1f}, against at most {TARGET}.")
-    return int(bool(wrong) or times[1] > TARGET * times[0])
+    """Run the benchmark, and return 1 if a row is wrong or a ratio is missed."""
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--size", type=int, default=300, help="of the larger class")
+    size = parser.parse_args().size
+    with tempfile.TemporaryDirectory() as earlier:
+        archive = subprocess.check_output(["git", "archive", RELEASE], cwd=ROOT)
+        subprocess.run(["tar", "-x"], input=archive, cwd=earlier, check=True)
+        runs = [("now", ROOT, size // 10), ("now", ROOT, size), (RELEASE, Path(earlier), size)]
+        (small, large, before), faults = zip(*(measure(*run) for run in runs), strict=True)
+    print(f"Ten times the class: {large / small:.1f}×, against at most {GROWTH}×.")
+    print(f"Now against {RELEASE}: {large / before:.2f}×, against at most {SLOWDOWN}×.")
+    return int(any(faults) or large > GROWTH * small or large > SLOWDOWN * before)
 
 
 if __name__ == "__main__":
