@@ -24,8 +24,13 @@ PACKAGE = Path(icl_support.__file__).resolve().parent
 _CREATE_RULESET, _ADD_RULE, _RESTRICT_SELF, _VERSION, _BENEATH = 444, 445, 446, 3, 1
 _EXECUTE, _WRITE_FILE, _READ_FILE, _READ_DIR, _MAKE_CHAR, _MAKE_BLOCK = 1, 2, 4, 8, 64, 2048
 _EVERY_RIGHT = 2**15 - 1
-_SYSTEM = """/bin /lib /lib64 /usr/bin /usr/lib /usr/lib64 /usr/share/zoneinfo /etc/ld.so.cache
-/dev/urandom /dev/zero /proc/cpuinfo /proc/meminfo /sys/devices/system/cpu""".split()  # noqa: SIM905
+# The system's programs, and what pip, torch and the like must read to learn about the machine
+_SYSTEM = """
+/bin /lib /lib64 /usr/bin /usr/lib /usr/lib64 /usr/share/zoneinfo /dev/urandom /dev/zero
+/etc/ld.so.cache /etc/localtime /etc/mime.types /etc/os-release /etc/debian_version
+/proc/cpuinfo /proc/meminfo /sys/devices/system/cpu /sys/fs/cgroup/cpu.max
+/sys/fs/cgroup/cpu/cpu.cfs_quota_us /sys/fs/cgroup/cpu/cpu.cfs_period_us
+"""
 
 # From seccomp.h
 _ALLOW, _FAIL, _EQUAL, _MASKED = 0x7FFF0000, 0x00050000, 4, 7
@@ -89,7 +94,8 @@ def _readable() -> list[Path]:
     """Return Python, its packages and the system's programs. Of a clone: only the package."""
     python = [sys.executable, Path(sys.prefix, "pyvenv.cfg"), sysconfig.get_path("stdlib")]
     python += [sysconfig.get_config_var("LIBDIR"), *site.getsitepackages(), *packages(), PACKAGE]
-    return [Path(path).resolve() for path in [*python, *_SYSTEM] if os.path.exists(path)]
+    paths = [*python, *_SYSTEM.split()]
+    return [Path(path).resolve() for path in paths if os.path.exists(path)]
 
 
 def packages() -> list[str]:

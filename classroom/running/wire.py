@@ -8,7 +8,6 @@ import base64
 import builtins
 import json
 import re
-import sys
 from collections import namedtuple
 from collections.abc import Collection, Iterator, Mapping, Set
 from multiprocessing.connection import Connection
@@ -137,16 +136,15 @@ class Peer:
                 return Remote(self, number)
             case ["yours", int(number)]:
                 return self._lent[number]
-            case ["array" | "scalar" as kind, [dtype, shape, data]] if _PLAIN_ARRAY.fullmatch(
-                dtype
-            ):
-                array = np.frombuffer(base64.b64decode(data), dtype).reshape(shape).copy()
+            case ["array" | "scalar" as kind, [of, shape, data]] if _PLAIN_ARRAY.fullmatch(of):
+                array = np.frombuffer(base64.b64decode(data), of).reshape(shape).copy()
                 return array[()] if kind == "scalar" else array
             case ["objects", [items, shape]]:
                 return np.fromiter(self.decode(items), object).reshape(shape)
-            case ["tensor", array]:  # code that has not imported torch can do with the array
-                torch = sys.modules.get("torch")
-                return torch.from_numpy(self.decode(array)) if torch else self.decode(array)
+            case ["tensor", array]:
+                import torch  # late: most checks never need it
+
+                return torch.from_numpy(self.decode(array))
             case ["record", [name, fields, items]]:
                 return namedtuple(name, fields)(*map(self.decode, items))
             case [str(kind), list(items)] if kind in _CONTAINERS:

@@ -214,6 +214,13 @@ def test_other_numbers_and_containers_arrive_as_plain_ones():
     assert [*carried(n for n in (1, 2))] == [1, 2]
 
 
+@pytest.mark.slow
+def test_a_tensor_arrives_as_one():
+    import torch
+
+    torch.testing.assert_close(carried(torch.ones(2, requires_grad=True)), torch.ones(2))
+
+
 def test_no_array_of_addresses_is_taken():
     with pytest.raises(ValueError, match="is no value"):
         wire.Peer(None).decode(["array", ["|O8", [1], "AAAAAAAAAAA="]])
