@@ -59,8 +59,15 @@ def _parts(archive: Path, member: zipfile.ZipInfo) -> list[str]:
             f"{archive} holds {printable(name)!r}, which lies outside it or more than {DEEPEST} "
             "folders deep. Nothing was unpacked"
         )
-    # A course's prefix can take a student's long name past the file system's 255 bytes.
-    return [part if len(part.encode()) < 240 else f"{part[:45]}…{part[-12:]}" for part in parts]
+    return [*map(_shortened, parts)]
+
+
+def _shortened(name: str) -> str:
+    """Fit a name into the file system's 255 bytes. A course puts its ids near one of the ends."""
+    raw = name.encode()
+    return (
+        name if len(raw) < 240 else (raw[:170] + "…".encode() + raw[-60:]).decode(errors="ignore")
+    )
 
 
 def _write(opened: zipfile.ZipFile, member: zipfile.ZipInfo, path: Path) -> None:

@@ -5,7 +5,6 @@ import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from classroom.intake import file_names
 from classroom.intake.submissions import Submission
 
 _DATE = re.compile(r"(?<!\d)20\d\d[-_.]?[01]\d[-_.]?[0-3]\d(?:(?:[-_T ]| at )?\d\d[-_.:\d]*)?")
@@ -19,7 +18,7 @@ def latest(files: Sequence[Submission], assignment: str) -> Submission:
     shared = os.path.commonpath([file.path.parent for file in files])
 
     def called(file: Submission) -> str:
-        given = file_names.upload(file.path.name)
+        given = file.upload
         path = file.path.with_name(given.file) if given and given.file else file.path
         return str(path.relative_to(shared)).replace(assignment, "")
 
@@ -35,8 +34,7 @@ def latest(files: Sequence[Submission], assignment: str) -> Submission:
         return not answers or any("raise NotImplementedError" not in text for text in answers)
 
     def uploaded(file: Submission) -> int | None:
-        given = file_names.upload(file.path.name)
-        return given.number if given else None
+        return file.upload.number if file.upload else None
 
     def saved_last(file: Submission) -> bool:
         return file.saved >= max(each.saved for each in files) - _AT_ONCE

@@ -17,6 +17,7 @@ class Student:
 
     Attributes:
         lms_id: The id that Canvas or Moodle gave them, if one of those did.
+        from_course: Whether one of those named their files.
         paths: Their files and folders.
         files: The files that answer each assignment, the one to grade first.
         strays: The files that answer none.
@@ -24,6 +25,7 @@ class Student:
 
     name: str
     lms_id: str = ""
+    from_course: bool = False
     paths: list[Path] = field(default_factory=list)
     files: dict[str, list[Submission]] = field(default_factory=dict)
     strays: list[Path] = field(default_factory=list)
@@ -48,25 +50,35 @@ class Student:
 def find(folder: Path, assignments: Sequence[Assignment]) -> tuple[list[Student], list[Path]]:
     """Return the students in a folder, or in the one that it wraps, and the files of nobody."""
     students: dict[str, Student] = {}
-    loose, waiting = [], [folder]
-    while waiting:
-        paths = folders.listing(waiting.pop(0))
-        if submitted := [path for path in paths if path.name == "submitted" and path.is_dir()]:
-            paths = submitted if _is_nbgrader(paths) else paths
-        inner = [path for path in paths if path.is_dir()]
-        for path in paths:
-            if given := _upload(path, assignments):
-                new = Student(printable(given.student), given.lms_id)
-                students.setdefault(f"/{given.lms_id}", new).paths.append(path)
-            elif path not in inner:
-                loose.append(path)
-            elif _wraps(path, assignments, alone=len(inner) == 1):
-                waiting.append(path)
-            else:
-                students.setdefault(path.name, Student(printable(path.name))).paths.append(path)
+    paths = _class_listing(folder, assignments)
+    uploads = file_names.read_all(path.name for path in paths if _upload(path, assignments))
+    loose = []
+    for path in paths:
+        if given := uploads.get(path.name):
+            new = Student(printable(given.student), given.lms_id, from_course=True)
+            students.setdefault(f"/{given.lms_id or given.student}", new).paths.append(path)
+        elif path.is_dir():
+            students.setdefault(path.name, Student(printable(path.name))).paths.append(path)
+        else:
+            loose.append(path)
     for student in students.values():
-        student.files, student.strays = folders.match(student.paths, assignments)
+        student.files, student.strays = folders.match(student.paths, assignments, uploads)
     return list(students.values()), loose
+
+
+def _class_listing(folder: Path, assignments: Sequence[Assignment]) -> list[Path]:
+    """List a folder, and in place of each folder that only wraps a class, what that holds."""
+    paths = folders.listing(folder)
+    if _is_nbgrader(paths) and (folder / "submitted").is_dir():
+        paths = [folder / "submitted"]
+    inner = [path for path in paths if path.is_dir()]
+    wrappers = [
+        path
+        for path in inner
+        if not _upload(path, assignments) and _wraps(path, assignments, alone=len(inner) == 1)
+    ]
+    wrapped = [path for each in wrappers for path in _class_listing(each, assignments)]
+    return [path for path in paths if path not in wrappers] + wrapped
 
 
 def lateness(file: Path, due: datetime | None) -> list[str]:
@@ -110,11 +122,16 @@ def _wraps(folder: Path, assignments: Sequence[Assignment], *, alone: bool) -> b
         return True
     if len(inner) == 1 or _is_nbgrader(paths):
         return any(_wraps(path, assignments, alone=True) for path in inner)
-    own, _ = folders.match([path for path in paths if path not in inner], assignments)
+    return _are_students(inner, [path for path in paths if path not in inner], assignments)
+
+
+def _are_students(inner: list[Path], beside: list[Path], assignments: Sequence[Assignment]) -> bool:
+    """Return whether more folders answer one assignment than a student's own copies explain."""
+    own, _ = folders.match(beside, assignments, {})
     answered = Counter[str]()
     for path in inner:  # only until it is clear, since `find` reads every notebook again
         if not attempts.is_label(path.name):
-            answered.update(list(folders.match([path], assignments)[0]))
+            answered.update(list(folders.match([path], assignments, {})[0]))
         if max(answered.values(), default=0) > 1 + bool(own):
             return True
     return False

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from classroom.intake.file_names import Upload
+
 LARGEST = 200e6  # bytes
 
 
@@ -25,13 +27,19 @@ class Cell:
 
 @dataclass
 class Submission:
-    """A file that was handed in. `problem` says why, if it is no readable notebook."""
+    """A file that was handed in.
+
+    Attributes:
+        problem: Why it is no readable notebook, if it is not.
+        upload: What its name says, if a course gave it one.
+    """
 
     path: Path
     cells: list[Cell] = field(default_factory=list)
     variant: int | None = None
     problem: str | None = None
     saved: float = 0
+    upload: Upload | None = None
 
 
 def printable(path: Path | str) -> str:

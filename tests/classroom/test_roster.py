@@ -41,10 +41,27 @@ def find(tiny, tmp_path):
         ("Ann Lee_12_assignsubmission_file_", "Ann Lee", "12", False),
         ("Ann Lee_12_assignsubmission_file_1_2_x.ipynb", "Ann Lee", "12", False),
         ("Participant_7_assignsubmission_onlinetext", "Participant", "7", False),
+        ("Team A-Ann Lee_12_assignsubmission_file_", "Team A-Ann Lee", "12", False),
+        ("Why not__12_assignsubmission_file", "Why not_", "12", False),
+        ("Default group_assignsubmission_file_a_1_2_x.ipynb", "Default group", "", False),
+        ("ann_1_5_Bo Roe_12_assignsubmission_file_x.ipynb", "ann", "1", False),
+        ("12_501_9001_tiny.ipynb", "12", "501", False),  # a group called 12
+        ("_501_9001_tiny.ipynb", "anonymous", "501", False),  # and one called ★
+        ("anon_a1B2c_456_7_tiny.ipynb", "anonymous", "anon_a1B2c", False),
+        ("team_1_501_9001_tiny.ipynb", "team_1", "501", False),
+        ("team_1_LATE_501_9001_tiny.ipynb", "team_1", "501", True),
+        ("team_1_501_text.html", "team_1", "501", False),
+        ("leeann_123_456_1_newton.ipynb", "leeann", "123", False),
+        ("leeann_12345_67890_20271234_hw.ipynb", "leeann", "12345", False),
+        ("lee_ann501_question_88_9001_1_2_tiny.ipynb", "lee_ann", "501", False),
+        ("oneil-roy_jo502_question_88_9002_a b.ipynb", "oneil-roy_jo", "502", False),
+        ("_503_question_88_9003_tiny.ipynb", "anonymous", "503", False),  # 王, 芳
+        ("ann_123_456_hw2_question_3_4_a.ipynb", "ann", "123", False),
+        ("ann_123_456_question_3_4_a.ipynb", "ann", "123", False),
     ],
 )
 def test_a_course_names_the_student(name, student, lms_id, late):
-    given = file_names.upload(name)
+    given = file_names.read_all([name])[name]
     assert (given.student, given.lms_id, given.late) == (student, lms_id, late)
 
 
@@ -53,12 +70,57 @@ def test_other_names_name_nobody(name):
     assert file_names.upload(name) is None
 
 
+@pytest.mark.parametrize(
+    ("classmates", "student", "lms_id"),
+    [
+        (["bo_310_5100_a.ipynb"], "lab", "300"),
+        (["bo_5100_91000_a.ipynb"], "lab_300", "5000"),
+        (["lab_301_5001_90001_a.ipynb"], "lab_300", "5000"),
+        (["bo_301_5001_90001_a.ipynb", "cy_302_5002_90002_a.ipynb"], "lab", "300"),
+    ],
+)
+def test_a_name_with_two_readings_follows_its_classmates(classmates, student, lms_id):
+    name = "lab_300_5000_90000_a.ipynb"
+    given = file_names.read_all([name, *classmates])[name]
+    assert (given.student, given.lms_id) == (student, lms_id)
+
+
+@pytest.mark.parametrize(
+    ("names", "users"),
+    [
+        (["lab_300_5000_90000_a"], r"lab \(user 300\) or lab_300 \(user 5000\)"),
+        ([f"{name}_{n}_50{n}_900{n}_a" for n, name in enumerate("abc", 1)], "or a_1"),
+        (["sec_101_102_501_9001_a"], "or sec_101 .* or sec_101_102"),
+    ],
+)
+def test_a_name_that_nothing_settles_is_refused(names, users):
+    with pytest.raises(ValueError, match=f"may be from .*{users}"):
+        file_names.read_all(names)
+
+
+def test_the_renaming_that_a_refusal_asks_for_settles_it():
+    given = file_names.read_all(["lab-300_5000_90000_a", "lab_300_5000_90000-a"])
+    assert [each.lms_id for each in given.values()] == ["5000", "300"]
+
+
 LAYOUTS = {
     "plain": (["ann/tiny.ipynb", "bob/work/a.ipynb"], ["ann", "bob"]),
     "canvas": (["ann_1_5_tiny.ipynb", "ann_2_6_a.ipynb"], ["ann 1", "ann 2"]),
     "moodle": (
         ["A_1_assignsubmission_file/a.ipynb", "B_2_assignsubmission_file_/a.ipynb"],
         ["A 1", "B 2"],
+    ),
+    "canvas groups": (
+        ["team_1_2_900_a.ipynb", "team_2_1_901_a.ipynb"],
+        ["team_1 2", "team_2 1"],
+    ),
+    "canvas quiz": (
+        ["__2_question_8_91_a.ipynb", "lee_ann1_question_8_90_a.ipynb"],
+        ["anonymous 2", "lee_ann 1"],
+    ),
+    "moodle groups": (
+        [".NET_1_assignsubmission_file/a.ipynb", "Default group_assignsubmission_file/a.ipynb"],
+        [".NET 1", "Default group"],
     ),
     "flat moodle": (["A_1_assignsubmission_file_tiny.ipynb"], ["A 1"]),
     "nbgrader": (
@@ -187,6 +249,13 @@ def test_odd_members_become_plain_files(tmp_path, monkeypatch):
     assert datetime.fromtimestamp((out / "link").stat().st_mtime) == datetime(2027, 3, 1, 12)
     assert (out / "big").read_bytes() == bytes(101)
     assert [path.read_text() for path in out.glob("é*.ipynb")] == ["4"]
+
+
+def test_a_name_that_is_too_long_keeps_its_ids(tmp_path):
+    long = [f"{'é' * 30}_12_345_{'é' * 99}.ipynb", f"{'é' * 120}_67_assignsubmission_file/a"]
+    archive, out = pack(tmp_path, *((name, "") for name in long))
+    archives.unpack(archive, out)
+    assert {file_names.upload(path.name).lms_id for path in out.iterdir()} == {"12", "67"}
 
 
 @pytest.mark.parametrize("limit", ["MOST_FILES", "MOST_BYTES"])
