@@ -1,21 +1,21 @@
 """Fill the table's finished totals into a course's gradebook, and say what was left out."""
 
 import math
-import re
-import stat
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from classroom.export.gradebook import Gradebook
-from classroom.grades import missorts
+from classroom.export import moodle
+from classroom.export.gradebook import LOGINS, NAMES, Gradebook
+from classroom.grades import csv_file, missorts
 from classroom.grades.csv_file import number
 from classroom.grades.merging import STALE_TOTAL
 from classroom.grades.rows import TOTAL, Row, valid
 from classroom.grades.table import Table
 from classroom.handout import sources
-from classroom.intake import file_names
 from classroom.intake.submissions import printable
 from icl_support import _files
+
+Total = tuple[Row, float | str]  # a row, and what `final` says of it
 
 
 def export(
@@ -44,7 +44,7 @@ def export(
             raise ValueError(f"there is no file {path}")
         if out.exists() and out.samefile(path):
             raise ValueError(f"out must be a new file, and not {path}")
-    table, book = Table(grades), Gradebook(into)
+    table, book = Table(grades), _read(into, column)
     shuffled, said = missorts.suspects(table.rows), table.file.warnings(grades)
     said += book.file.warnings(into)
     chosen = _choose(table, book, only)
@@ -56,9 +56,16 @@ def export(
         rows = {key: row for key, row in table.rows.items() if row.assignment == name}
         totals = [(row, shuffled.get(key) or final(row)) for key, row in rows.items()]
         said += _fill(book, place, totals, _factor(book, place, list(rows.values()), scale))
-    _files.replace(out, book.file.encode(), mode=stat.S_IMODE(grades.stat().st_mode) | 0o600)
-    for line in [*said, f"Wrote {out}."]:
+    _files.replace(out, book.file.encode(), mode=table.mode)
+    for line in [*said, *book.unchecked(), f"Wrote {out}."]:
         report(printable(line))
+
+
+def _read(path: Path, column: str | None) -> Gradebook:
+    file = csv_file.read(path, [*LOGINS, *NAMES, "identifier", "grade"])
+    return (
+        moodle.Worksheet(path, file, column) if moodle.is_worksheet(file) else Gradebook(path, file)
+    )
 
 
 def final(row: Row) -> float | str:
@@ -91,13 +98,15 @@ def _typed_total(row: Row) -> float | str:
 
 def _choose(table: Table, book: Gradebook, only: Sequence[str]) -> list[str]:
     chosen = sources.select(sorted({row.assignment for row in table.rows.values()}), only)
-    matched = {row.assignment for row in table.rows.values() if book.lines(row)}
+    matched = {row.assignment for row in table.rows.values() if book.match(row).lines}
     if not matched & set(chosen):
         raise ValueError(
             f"no student of {table.path} has an id in {book.path}. For Moodle, export the grading "
             "worksheet of this very assignment. For plain folders, type ids in a column lms_id"
         )
-    return [name for name in chosen if only or name in matched or not book.worksheet]
+    if isinstance(book, moodle.Worksheet) and not only:  # it has just one assignment's participants
+        return [name for name in chosen if name in matched]
+    return chosen
 
 
 def _factor(book: Gradebook, place: int, rows: list[Row], scale: bool) -> float:
@@ -113,62 +122,47 @@ def _factor(book: Gradebook, place: int, rows: list[Row], scale: bool) -> float:
     return theirs / ours
 
 
-def _fill(
-    book: Gradebook, place: int, totals: list[tuple[Row, float | str]], factor: float
-) -> list[str]:
+def _fill(book: Gradebook, place: int, totals: list[Total], factor: float) -> list[str]:
     """Fill in one column, and return what there is to say of it."""
     sign = book.file.decimal_sign([cell for cells in book.file.rows for cell in cells])
-    claims: dict[int, list[tuple[Row, float | str]]] = {line: [] for line in book.students}
-    said, filled = [], 0
-    for row, total in totals:
-        lines = book.lines(row)
-        groups = {book.cell(book.students[line], "group") for line in lines}
-        if len(lines) != 1 and groups != {row.student}:
-            cause = (
-                f"lines {', '.join(map(str, lines))} all fit" if lines else "not in the gradebook"
-            )
-            said.append(f"Not matched: {_who(row.student, row.lms_id)}: {cause}")
-            continue
-        for line in lines:
-            claims[line].append((row, total))
+    claims, said = _claims(book, totals)
+    filled = 0
     for line, found in claims.items():
         cells, who = book.students[line], _who(book.name(line), book.ids[line])
         held = cells[place].strip()
-        keeps = f"; it keeps the gradebook's {held}" * bool(held)
-        if len(found) != 1:
-            cause = "has several rows in the table" if found else "has no row in the table"
-            said.append(f"Not matched: {who}: {cause}{keeps}")
-            continue
-        ((row, total),) = found
-        if held.upper() == "EX":
-            total = "the student is excused"
+        total = _sole_total(who, found, held)
         if isinstance(total, str):
-            said.append(f"Not filled: {who}: {total}{keeps}")
+            said.append(f"{total}; it keeps the gradebook's {held}" if held else total)
             continue
-        cells[place] = f"{round(total * factor, 5):.10g}".replace(".", sign)
+        total = round(total * factor, 5)
+        cells[place] = f"{total:.10g}".replace(".", sign)
         filled += 1
-        said += [f"Check: {who}: {doubt}" for doubt in _doubts(book, line, place, row, held)]
+        if held and number(held) != total:
+            said.append(f"Check: {who}: {cells[place]} replaces the gradebook's {held}")
+        said += [f"Check: {who}: {doubt}" for doubt in book.doubts(line, found[0][0], total)]
     assignment, heading = totals[0][0].assignment, book.file.headings[place]
     return [*said, f"{assignment}: filled {filled} of {len(claims)} rows of {heading!r}."]
 
 
-def _doubts(book: Gradebook, line: int, place: int, row: Row, held: str) -> list[str]:
-    """Return what the instructor should know of a total that was filled in."""
-    cells, name = book.students[line], book.name(line)
-    total, status = number(cells[place]) or 0, book.cell(cells, "status")
-    known_as = file_names.spellings(name) | file_names.spellings(book.cell(cells, "group"))
-    doubts = {
-        f"{cells[place]} replaces the gradebook's {held}": held and number(held) != total,
-        f"the id fits, but the table calls them {row.student}": (
-            name and row.record.lms_id and not known_as & file_names.spellings(row.student)
-        ),
-        f'Moodle says "{status}"': re.search(r"\blate\b|^Draft", status),
-        "Moodle will skip a total above its maximum": (
-            book.worksheet and total > (book.maximum(place) or total)
-        ),
-        "Moodle has locked this grade": book.cell(cells, "grade_can_be_changed") == "No",
-    }
-    return [doubt for doubt, holds in doubts.items() if holds]
+def _claims(book: Gradebook, totals: list[Total]) -> tuple[dict[int, list[Total]], list[str]]:
+    """Return the totals that fit each line of the gradebook, and a word on each that fits none."""
+    claims: dict[int, list[Total]] = {line: [] for line in book.students}
+    said = []
+    for row, total in totals:
+        match = book.match(row)
+        if not match.lines:
+            said.append(f"Not matched: {_who(row.student, row.lms_id)}: {match.cause}")
+        for line in match.lines:
+            claims[line].append((row, total))
+    return claims, said
+
+
+def _sole_total(who: str, found: list[Total], held: str) -> float | str:
+    """Return the total for a line whose cell is `held`, or else why it gets none."""
+    if len(found) != 1:
+        return f"Not matched: {who}: has {'several rows' if found else 'no row'} in the table"
+    total = "the student is excused" if held.upper() == "EX" else found[0][1]
+    return f"Not filled: {who}: {total}" if isinstance(total, str) else total
 
 
 def _who(name: str, lms_id: str) -> str:

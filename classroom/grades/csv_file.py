@@ -81,16 +81,24 @@ def read(path: Path, known: Collection[str]) -> CsvFile:
     places = [(n, each) for n in range(len(lines[:_TITLE_LINES])) for each in _DELIMITERS]
     start, delimiter = max(places, key=fit)
     encoding = codecs.lookup(decoded.original_encoding or "utf-8").name
+    marked = "\ufeff".encode(encoding, "replace") in (raw[:2], raw[:3], raw[:4])
     file = CsvFile(
         above="".join(lines[:start]),
         delimiter=delimiter,
         newline=lines[start][len(lines[start].rstrip("\r\n")) :] or "\r\n",
         encoding=encoding,
-        mark="\ufeff"
-        if "\ufeff".encode(encoding, "replace") in (raw[:2], raw[:3], raw[:4])
-        else "",
+        mark="\ufeff" if marked else "",
     )
-    reader, line = csv.reader(lines[start:], delimiter=delimiter, strict=True), start + 1
+    # Moodle puts a student's online text, pasted pictures and all, into one cell.
+    csv.field_size_limit(max(csv.field_size_limit(), len(raw)))
+    _read_cells(file, path, lines[start:], start)
+    return file
+
+
+def _read_cells(file: CsvFile, path: Path, lines: list[str], start: int) -> None:
+    """Fill in the headings and rows from `lines`, which have `start` lines above them."""
+    delimiter = file.delimiter
+    reader, line = csv.reader(lines, delimiter=delimiter, strict=True), start + 1
     try:
         file.headings = next(reader)
         width, line = len(file.headings), start + reader.line_num + 1
@@ -107,7 +115,6 @@ def read(path: Path, known: Collection[str]) -> CsvFile:
         raise ValueError(
             f"line {line} of {path} has a quote that is not closed at the end of its cell ({error})"
         ) from None
-    return file
 
 
 def fold(heading: str) -> str:

@@ -43,6 +43,7 @@ def export(tmp_path, monkeypatch, capsys):
 
     def run(form, rows, *options, held=("", "", "")):
         save(tmp_path / "grades.csv", rows)
+        (tmp_path / "up.csv").unlink(missing_ok=True)
         (tmp_path / "book.csv").write_bytes(form.format(*held).encode())
         code = main(["export", "grades.csv", "--into", "book.csv", "--out", "up.csv", *options])
         assert (tmp_path / "book.csv").read_bytes() == form.format(*held).encode()
@@ -129,10 +130,85 @@ def test_a_folder_is_matched_by_login_and_never_by_a_guess(export, row):
     assert export(MOODLE, [typed])[0] == MOODLE.format("", "", "2")
 
 
-def test_a_moodle_groups_id_is_no_participants(export, row):
-    form = MOODLE.replace("Email address", "Group").replace("a@example.org", "Blue")
-    form = form.replace("b@example.org", "Red").replace("c@example.org", "Red")
-    assert export(form, [row("Red", "11", total="2")])[0] == form.format("", "2", "2")
+HEADINGS = {
+    "Grade": "Identifier,Full name,Status,Group,Grade,Maximum Grade,Grade can be changed",
+    "Bewertung": "ID,Vollständiger Name,Status,Gruppe,Bewertung,Bestwertung,Änderbar",
+    "評点": "ID,姓名,ステータス,グループ,評点,最大評点,評定は変更可能です",
+}
+
+
+def teams(grade, *groups):
+    lines = [f"No. {11 + n},Student {n},,{group},{{}},6.00,Yes" for n, group in enumerate(groups)]
+    return "\n".join([HEADINGS[grade], *lines, ""])
+
+
+@pytest.mark.parametrize("grade", HEADINGS)
+@pytest.mark.parametrize(
+    ("group", "folder"),
+    [
+        ("Red", "Red"),
+        ("Team_1", "Team 1"),
+        ("R&D: Jo's <A/B>", "Ramp;D Jos lt;ABgt;"),
+        ("Why*not?", "Why_not_"),
+        ("Zoe\u0308", "Zoë"),
+    ],
+)
+def test_a_moodle_groups_mark_goes_to_its_members_and_not_to_its_number(
+    export, row, grade, group, folder
+):
+    form = teams(grade, "Blue", group, group)
+    rows = [row(folder, "11", total="2"), row("Blue", "12", total="1")]
+    assert export(form, rows, "--column", grade)[0] == form.format("1", "2", "2")
+
+
+@pytest.mark.parametrize("grade", HEADINGS)
+def test_a_number_alone_gives_nobody_a_mark_in_moodle(export, row, grade):
+    form = teams(grade, "A/B", "A:B", "Default group")
+    rows = [row("AB", "11", total="1"), row("Renamed", "12", total="2")]
+    upload, said = export(form, [*rows, row("Default group", total="3")], "--column", grade)
+    assert upload == form.format("", "", "3")
+    assert "AB (11): a download calls the groups A/B and A:B the same" in said
+    assert "Renamed (12): neither a group nor the name on line 3" in said
+
+
+@pytest.mark.parametrize("grade", HEADINGS)
+@pytest.mark.parametrize("name", ["Red-Student 1", "No.", "Red-No."])
+def test_an_older_moodle_or_blind_marking_gives_a_participants_number(export, row, grade, name):
+    form = teams(grade, "Red", "Red", "Blue")
+    upload, _ = export(form, [row(name, "12", total="2")], "--column", grade)
+    assert upload == form.format("", "2", "")
+
+
+def test_a_worksheet_says_what_could_not_be_checked(export, row):
+    rows = [row("Student 0", "11", total="2")]
+    english, german = (teams(each, "", "", "").replace("Yes", "No") for each in [*HEADINGS][:2])
+    said = export(english, rows)[1]
+    assert ("has locked this grade" in said, "Not checked" in said) == (True, False)
+    said = export(german, rows, "--column", "Bewertung")[1]
+    assert "Not checked: who is late, who has only a draft, and whose grade is locked" in said
+    for most, message in [
+        ("100", "is out of 6, but 'Bewertung' in book.csv is out of 100"),
+        ('"nein\nja"', "graded on a scale"),
+        ("", "Not checked: the maximum"),
+    ]:
+        assert message in export(german.replace("6.00", most), rows, "--column", "Bewertung")[1]
+
+
+def test_a_long_cell_is_kept_and_blocks_nothing(export, row):
+    form = MOODLE.replace(",-", f',"<img src=""data:{"A" * 300_000}"">"')
+    assert export(form, [row("Jo Roy", "13", total="2")])[0] == form.format("", "", "2")
+
+
+def test_a_canvas_groups_mark_goes_to_the_member_whose_id_it_has(export, row):
+    upload, said = export(CANVAS, [row("team_11", "13", total="2")])
+    assert upload == CANVAS.format("", "", "2")
+    assert "If that is their group, Canvas gives this mark to all its members" in said
+
+
+def test_a_quiz_that_ran_a_name_into_an_id_moves_no_mark(export, row):
+    form = 'Student,ID,Tiny (9)\nGuest 1,2,{}\n"Roy, Jo",12,{}\n"Müller, Zoë",13,{}\n'
+    upload, said = export(form, [row("guest", "12", total="1"), row("mller_zo", "13", total="2")])
+    assert (upload, "Check" in said) == (form.format("1", "", "2"), False)
 
 
 def test_another_maximum_is_refused_or_scaled(export, row):
@@ -173,6 +249,7 @@ def test_what_is_unclear_is_refused(export, row, form, options, message):
     assert message in said
 
 
+@pytest.mark.slow
 def test_a_week_goes_from_the_zip_to_the_gradebook(tmp_path):
     assert course.week(tmp_path, len(course.KINDS))[1] == []
     assert sum(bool(line[6]) for line in course.load(tmp_path / "upload.csv")[3:]) == 6
