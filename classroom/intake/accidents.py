@@ -6,7 +6,6 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from IPython.core.inputtransformer2 import TransformerManager
 from nbformat import NotebookNode
 
 from classroom.handout.sources import Assignment, Question, cell_name
@@ -35,19 +34,12 @@ def is_earlier(source: str) -> bool:
 
 
 def stray_text(released: NotebookNode, cells: Sequence[Cell], written: str) -> str:
-    """Say which cells may hold the written answer `written`, if any do."""
+    """Say which cells may hold the written answer `written`: those beside it, and any prose."""
     theirs = _theirs(released, cells)
-    added = _added(released, cells, theirs)
-    beside, found = _beside(cells, added, written), []
-    for index in theirs:
-        cell, new = cells[index], "\n".join(_new_lines(released, cells[index]))
-        if cell.name == written or all(map(_SIGNATURE.match, new.splitlines() or [""])):
-            continue
-        comments = re.findall(r"(?m)(?:^ *#.*\n?)+|^[\"']{3}[^\0]*", new * (cell.kind == "code"))
-        wordy = written.casefold() in new.casefold() or any(len(c.split()) > 12 for c in comments)
-        if wordy or (index in added and (index in beside or _is_text(cell))):
-            found.append(index)
-    return _where(released, cells, found)
+    beside = _beside(cells, _added(released, cells, theirs), written)
+    others = [index for index in theirs if cells[index].name != written and index not in beside]
+    found = beside + [index for index in others if _has_prose(released, cells[index])]
+    return _where(released, cells, [n for n in found if not _is_signed(released, cells[n])])
 
 
 def doubts(
@@ -75,28 +67,38 @@ def _causes(
     attempted = any(cells[index].name == name for index in theirs)
     if attempted and (error := _error(ran.get(name))):
         yield f"its answer's cell ended early, with {_brief(error)}"
-
-    stub = "\n".join(cell.source for cell in released.cells if cell_name(cell) == name)
-    asked = "|".join(re.findall(r"(?m)^(?:def|class) (\w+)", stub)) or "(?!)"
-    defines = re.compile(rf"\b(def|class) +({asked})\b|^({asked}) *=", re.MULTILINE)
-    others = [n for n in theirs if cells[n].name != name and defines.search(cells[n].source)]
-    if not attempted and not others:
-        others = _beside(cells, _added(released, cells, theirs), name)
-    if others:
+    if others := _other_answers(released, cells, name):
         yield f"an answer may be in {_where(released, cells, others)}"
-
     if failure and _CIRCUMSTANCES.match(said := _brief(failure)):
         yield f"its check ended with {said}"
     if attempted and failure and failure.ename == "NotImplementedError":
         yield "its answer was edited, but still raises NotImplementedError"
-    own = {cells[index].source for index in theirs}
-    for cell in executed.cells[: executed.cells.index(check)] if attempted else []:
-        error = _error(cell) if cell.source in own and not cell_name(cell) else None
-        if error and error.ename not in ("AssertionError", "NotImplementedError"):
-            yield f'the cell "{_short(cell.source, 30)}" ended early, with {_brief(error)}'
+    if attempted:
+        above = executed.cells[: executed.cells.index(check)]
+        yield from _early_ends(above, {cells[index].source for index in theirs})
     printed = "".join(output.get("text", "") for output in check.outputs)
     if "Passed." not in printed and any(cell.name == question.id and cell.passed for cell in cells):
         yield "its visible check passed in the student's saved run, and not here"
+
+
+def _other_answers(released: NotebookNode, cells: Sequence[Cell], name: str) -> list[int]:
+    """Return the places of the other cells that may hold what the stub `name` asks for."""
+    theirs = _theirs(released, cells)
+    stub = "\n".join(cell.source for cell in released.cells if cell_name(cell) == name)
+    asked = "|".join(re.findall(r"(?m)^(?:def|class) (\w+)", stub)) or "(?!)"
+    defines = re.compile(rf"\b(def|class) +({asked})\b|^({asked}) *=", re.MULTILINE)
+    others = [n for n in theirs if cells[n].name != name and defines.search(cells[n].source)]
+    if others or any(cells[index].name == name for index in theirs):
+        return others
+    return _beside(cells, _added(released, cells, theirs), name)
+
+
+def _early_ends(executed: Sequence[NotebookNode], own: set[str]) -> Iterator[str]:
+    """Yield a cause for each cell that the student added, with a text in `own`, and that failed."""
+    for cell in executed:
+        error = _error(cell) if cell.source in own and not cell_name(cell) else None
+        if error and error.ename not in ("AssertionError", "NotImplementedError"):
+            yield f'the cell "{_short(cell.source, 30)}" ended early, with {_brief(error)}'
 
 
 def _theirs(released: NotebookNode, cells: Sequence[Cell]) -> list[int]:
@@ -124,16 +126,36 @@ def _beside(cells: Sequence[Cell], added: list[int], name: str) -> list[int]:
     return sorted(found)
 
 
-def _is_text(cell: Cell) -> bool:
-    """Return whether a cell holds words. People type them in a new cell of code too."""
-    if cell.kind != "code" or _SHOWS_TEXT.search(cell.source):
+def _is_signed(released: NotebookNode, cell: Cell) -> bool:
+    """Return whether all that a student put in a cell is their name, or the like."""
+    new = _new_lines(released, cell)
+    return bool(new) and all(map(_SIGNATURE.match, new))
+
+
+def _has_prose(released: NotebookNode, cell: Cell) -> bool:
+    """Return whether a student typed words in a cell: in code, as a comment, a string or bare."""
+    new = _new_lines(released, cell)
+    if not new or cell.kind != "code" or any(map(_SHOWS_TEXT.search, new)):
+        return bool(new)
+    given = _given_lines(released)  # a line of the stub that they turned into a comment is code
+    comments = [line.partition("#")[2].strip() for line in new]
+    if any(re.search(r"\w", text) and text not in given for text in comments):
         return True
+    sentences = _sentences(without_set_up(cell.source))
+    stub = "\n".join(each.source for each in released.cells if cell_name(each) == cell.name)
+    return sentences is None or not sentences <= (_sentences(stub) or set())
+
+
+def _sentences(code: str) -> set[str] | None:
+    """Return the strings that stand alone or have several words, or None if it is no Python."""
+    code = re.sub(r"(?m)^( *)[%!].*", r"\1pass", code)  # IPython would make strings of its magics
     try:
-        body = ast.parse(TransformerManager().transform_cell(cell.source)).body
+        nodes = list(ast.walk(ast.parse(code)))
     except (SyntaxError, ValueError, RecursionError, MemoryError):
-        return True
-    values = [getattr(statement, "value", None) for statement in body]
-    return all(isinstance(value, ast.Constant) and isinstance(value.value, str) for value in values)
+        return None
+    alone = {node.value for node in nodes if isinstance(node, ast.Expr)}
+    strings = {n: n.value for n in nodes if isinstance(n, ast.Constant) and type(n.value) is str}
+    return {text for node, text in strings.items() if node in alone or len(text.split()) > 1}
 
 
 def _where(released: NotebookNode, cells: Sequence[Cell], places: Sequence[int]) -> str:
@@ -142,11 +164,15 @@ def _where(released: NotebookNode, cells: Sequence[Cell], places: Sequence[int])
     for index in places[:3]:
         first = [*_new_lines(released, cells[index]), cells[index].source][0]
         named.append(f'cell {index + 1} ("{_short(first, 30)}")')
-    return ", ".join(named) + ", …" * (len(places) > 3)
+    return ", ".join([*named, "…"] if len(places) > 3 else named)
+
+
+def _given_lines(released: NotebookNode) -> set[str]:
+    return {"", *(line.strip() for each in released.cells for line in each.source.splitlines())}
 
 
 def _new_lines(released: NotebookNode, cell: Cell) -> list[str]:
-    given = {"", *(line.strip() for each in released.cells for line in each.source.splitlines())}
+    given = _given_lines(released)
     return [line for line in without_set_up(cell.source).splitlines() if line.strip() not in given]
 
 

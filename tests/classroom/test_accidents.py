@@ -1,11 +1,13 @@
 """Work that was not scored where it stood asks for a person. A plain wrong answer does not."""
 
 import json
+from copy import deepcopy
 
 import pytest
+from nbformat import v4
 
 from benchmarks import grading as made_up
-from classroom.intake import submissions
+from classroom.intake import accidents, submissions
 from classroom.intake.repair import repair
 
 RIGHT = "def double(x):\n    return 2 * x"
@@ -138,15 +140,30 @@ def test_text_inside_the_question_or_after_a_later_cell_is_found(tiny, tmp_path)
     "text",
     [
         "# Derivation: at 0 and 2",
+        "# x(x-2)=0",
+        "y = 0  # or 2",
+        'print("0 and 2")',
+        "'Pythagoras'",
+        "They meet at 0 and 2.",
+        "display(Math(tex))",
         f"# {PROOF}\n# So there is no third place.",
         f'"""\n{PROOF * 2}"""',
     ],
 )
-@pytest.mark.parametrize("name", ["square-answer", "set-up"])
+@pytest.mark.parametrize("name", ["square-answer", "square", "set-up"])
 def test_text_at_the_end_of_a_cell_of_code_is_found(tiny, tmp_path, name, text):
     notebook = tiny.blank()
     notebook["cells"][place(notebook, name)]["source"] += f"\n{text}"
     assert f"cell {place(notebook, name) + 1} (" in notes(tiny, notebook, tmp_path)
+
+
+def test_one_written_answer_may_hold_another(tiny):
+    both = [submissions.Cell("interpretation", "markdown", PROOF)]
+    released = deepcopy(tiny.released)
+    released.cells.append(v4.new_markdown_cell("YOUR ANSWER HERE"))
+    released.cells[-1].metadata.nbgrader = {"grade_id": "interpretation"}
+    assert accidents.stray_text(released, both, "derivation") == f'cell 1 ("{PROOF}")'
+    assert accidents.stray_text(released, both, "interpretation") == ""
 
 
 def test_scratch_code_spacing_and_lost_ids_are_no_text(tiny, tmp_path):
@@ -154,6 +171,8 @@ def test_scratch_code_spacing_and_lost_ids_are_no_text(tiny, tmp_path):
     for each in notebook["cells"]:  # as Colab saves them
         del each["id"]
         each["source"] += "\n" * ("nbgrader" not in each["metadata"])
-    notebook["cells"][7:7] = [cell("# how fast?\n%time print(1)"), cell("  ", "markdown")]
+    notebook["cells"][7:7] = [cell("%time print(f'{x:.1f}', d['a'])\n####"), cell("  ", "markdown")]
+    stub = next(each for each in notebook["cells"] if "def square" in each["source"])
+    stub["source"] = stub["source"].replace("raise", "return x * x\n    # raise")
     notebook["cells"][0]["source"] += "\n**Name:** Ann Lee"
     assert notes(tiny, notebook, tmp_path) == ""
