@@ -16,7 +16,7 @@ from classroom.grades import feedback
 from classroom.grades.entries import Entry, Report, enter
 from classroom.grades.table import Table
 from classroom.handout.sources import Assignment
-from classroom.intake import archives, file_names, roster
+from classroom.intake import archives, roster
 from classroom.intake.repair import repair
 from classroom.intake.roster import Student
 from classroom.intake.submissions import printable
@@ -48,11 +48,11 @@ def grade(
         due: The deadline, to compare with nbgrader's timestamps.
     """
     _check_arguments(folder, out, workers)
-    cache = Table(out).folder("cache").absolute()  # and refuse a damaged table before the work
+    table = Table(out)  # refuse a damaged table before the work, not after
     with tempfile.TemporaryDirectory(prefix="classroom", ignore_cleanup_errors=True) as name:
         scratch = Path(name)
         students, chosen, unmatched = _take_in(folder, scratch, assignments, only, report)
-        cache.mkdir(parents=True, exist_ok=True)
+        cache = table.private_folder("cache").absolute()
         entries, jobs = [], {}
         for assignment, student in product(chosen, students):
             entry = Entry(
@@ -127,17 +127,24 @@ def _choose(
     """
     counts = Counter(name for student in students for name in student.files)
     wanted = set(only) or set(counts)
-    if all(student.lms_id for student in students):
-        wanted = set(only) or {name for name in counts if 2 * counts[name] > max(counts.values())}
-        if not only and not any(wanted <= set(student.files) for student in students):
-            raise ValueError(
-                f"this download holds {' and '.join(sorted(wanted))}, from different students; "
-                "say which to grade with --assignment"
-            )
+    if all(student.from_course for student in students):
+        wanted = set(only) or _usual(students, counts)
         for student in students:
-            for name in set(student.files) - wanted if wanted - set(student.files) else ():
-                student.strays += [file.path for file in student.files.pop(name)]
+            if wanted - set(student.files):
+                for name in set(student.files) - wanted:
+                    student.strays += [file.path for file in student.files.pop(name)]
     return [assignment for assignment in assignments if assignment.name in wanted]
+
+
+def _usual(students: list[Student], counts: Counter[str]) -> set[str]:
+    """Return the assignments that a course's download is of."""
+    usual = {name for name in counts if 2 * counts[name] > max(counts.values())}
+    if not any(usual <= set(student.files) for student in students):
+        raise ValueError(
+            f"this download holds {' and '.join(sorted(usual))}, from different students; "
+            "say which to grade with --assignment"
+        )
+    return usual
 
 
 def _prepare(
@@ -148,14 +155,13 @@ def _prepare(
     file, (name, *others) = files[0], (student.shown(each.path) for each in files)
     entry.status = "not scored"
     entry.version = _digest([(cell.kind, cell.source, cell.attachments) for cell in file.cells])[:8]
-    given = file_names.upload(file.path.name)
-    entry.upload = (given.number or 0) if given and student.lms_id else 0
+    entry.upload = (file.upload.number or 0) if file.upload and student.lms_id else 0
     if file.problem:
         entry.notes.append(f"{name} was not run: {file.problem}")
         return None
     if others:
         entry.notes.append(f"graded {name}, and not {', '.join(others)}")
-    elif file.path.name != f"{assignment.name}.ipynb" and not student.lms_id:
+    elif file.path.name != f"{assignment.name}.ipynb" and not student.from_course:
         entry.notes.append(f"handed in as {name}")
     assignment = assignment.as_handed_out(file.variant, [cell.source for cell in file.cells])
     if file.variant not in (None, assignment.released.metadata.classroom.variant):
@@ -185,9 +191,9 @@ def _run(
         entry.notes += result.notes
         if result.scores:
             entry.status = "graded"
-        notes = entry.notes + entry.remarks
-        outcome = f"{entry.status}{remark}" + f" ({'; '.join(notes)})" * bool(notes)
-        line = f"[{done}/{len(entries)}] {entry.name}, {entry.assignment}: {outcome}"
+        line = f"[{done}/{len(entries)}] {entry.name}, {entry.assignment}: {entry.status}{remark}"
+        if notes := entry.notes + entry.remarks:
+            line += f" ({'; '.join(notes)})"
         report(line.encode(errors="replace").decode().replace("\x1b", ""))
 
     for entry in entries:
@@ -198,7 +204,8 @@ def _run(
         else:
             waiting[entry.stored] = entry
     if waiting:
-        report(f"Running {len(waiting)} notebook{'s' * (len(waiting) > 1)}, {workers} at a time.")
+        notebooks = "notebooks" if len(waiting) > 1 else "notebook"
+        report(f"Running {len(waiting)} {notebooks}, {workers} at a time.")
     todo = [jobs[name] for name in waiting]
     with closing(score_all(todo, root, limits, workers, feedback.render_notebook)) as results:
         for job, result in results:

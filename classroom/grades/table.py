@@ -3,6 +3,7 @@
 Rows and columns stay where the instructor left them, since formulas name cells by their place.
 """
 
+import os
 import re
 import stat
 from datetime import datetime
@@ -47,6 +48,24 @@ class Table:
         """Return the folder beside the table for its feedback, its cache or its copies."""
         return self.path.with_name(f"{self.path.stem}-{name}")
 
+    def private_folder(self, name: str) -> Path:
+        """Make that folder, and close it to all who cannot read the table."""
+        folder = self.folder(name)
+        folder.mkdir(parents=True, exist_ok=True)
+        if self.path.exists():  # a new table and a new folder follow the same umask
+            table, made = self.path.stat(), folder.stat()
+            closed = 0 if table.st_mode & stat.S_IROTH else stat.S_IRWXO
+            if not table.st_mode & stat.S_IRGRP or (closed and table.st_gid != made.st_gid):
+                closed |= stat.S_IRWXG
+            if made.st_mode & closed:
+                folder.chmod(stat.S_IMODE(made.st_mode) & ~closed)
+        return folder
+
+    @property
+    def mode(self) -> int:
+        """The permissions for a file that holds what the table does."""
+        return stat.S_IMODE(self.path.stat().st_mode) | stat.S_IRUSR | stat.S_IWUSR
+
     def save(self) -> Path | None:
         """Write the table, with new rows at its end. Return the copy of the old one, if any."""
         sign = self.file.decimal_sign(self._marks_as_read())
@@ -56,6 +75,8 @@ class Table:
                 self._places[name] = len(self.file.rows)
                 self.file.rows.append([""] * len(self._columns))
             self._put(self._places[name], row, sign)
+        if self.folder("copies").exists():  # the table may have been closed since the last copy
+            self.private_folder("copies")
         return self._rewrite(self.file.encode())
 
     def _marks_as_read(self) -> list[str]:
@@ -97,13 +118,13 @@ class Table:
         if old == content:
             return None
         mode, now = stat.S_IMODE(status.st_mode), f"{datetime.now():%Y-%m-%d-%H%M%S-%f}"
-        copy = self.folder("copies") / f"{path.stem}-{now}{path.suffix}"
+        copy = self.private_folder("copies") / f"{path.stem}-{now}{path.suffix}"
         _files.replace(copy, old, mode=mode)
         made = copy.stat()
         if (status.st_nlink, status.st_uid, status.st_gid) == (1, made.st_uid, made.st_gid):
             _files.replace(path.resolve(), content, mode=mode)
         else:  # a new file would lose its other names, or the group that shares it
-            path.write_bytes(content)
+            _overwrite(path, content)
         return copy
 
     def _refuse(self, place: int | None, cause: str) -> NoReturn:
@@ -161,6 +182,21 @@ class Table:
             first = self.file.lines[self._places[name]]
             self._refuse(place, f"and line {first} are two rows for {student}, {row.assignment}")
         self.rows[name], self._places[name] = row, place
+
+
+def _overwrite(path: Path, content: bytes) -> None:
+    """Write a file in place. It grows first, so that a full disk leaves the old content whole."""
+    with path.open("r+b") as file:
+        size = file.seek(0, os.SEEK_END)
+        try:
+            with path.open("ab") as end:
+                end.write(content[size:])
+        except OSError as error:
+            file.truncate(size)
+            raise OSError(error.errno, error.strerror, str(path)) from error
+        file.seek(0)
+        file.write(content)
+        file.truncate()
 
 
 def _is_record(text: str) -> bool:
