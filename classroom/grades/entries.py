@@ -13,6 +13,7 @@ from classroom.grades.table import Table
 from classroom.handout.sources import Assignment
 from classroom.intake import file_names
 from classroom.running.scoring import Result
+from icl_support import _files
 
 Report = Callable[[str], None]
 
@@ -73,10 +74,9 @@ class _Cache:
         whole = (entry.status == "graded") == bool(self.result(entry.stored).scores)
         return entry if whole and row.record.id and entry.version == row.record.file else None
 
-    def keep(self, entry: Entry) -> None:
+    def keep(self, entry: Entry, mode: int) -> None:
         """Store an entry for `recall`."""
-        path = self.folder / f"row-{entry.key}.json"
-        path.write_text(json.dumps(asdict(entry)), encoding="utf-8")
+        _write(self.folder / f"row-{entry.key}.json", json.dumps(asdict(entry)), mode)
 
 
 def enter(
@@ -95,7 +95,7 @@ def enter(
     known, cache = {each.name: each for each in assignments}, _Cache(table.folder("cache"))
     placed = dict(zip(_keys(entries, table), entries, strict=True))
     moved, twins = missorts.suspects(table.rows), _twins(placed, table)
-    pages, updated = table.folder("feedback"), {}
+    pages, updated = table.private_folder("feedback"), {}
     for key in table.rows | placed:
         old = table.rows.get(key, Row())
         entry = _choose(placed.get(key), cache.recall(key, old), old, keep_lateness, report)
@@ -118,13 +118,20 @@ def enter(
     if copy := table.save():
         report(f"The table as it was: {copy}")
     for key, entry in updated.items():
-        cache.keep(entry)
+        cache.keep(entry, table.mode)
         # The row's other notes are for the instructor, and may name a classmate.
         row = replace(table.rows[key], notes="; ".join(entry.notes + entry.remarks))
         result = cache.result(entry.stored)
         text = feedback.page(known[entry.assignment], row, result.messages, result.html)
-        feedback.write(pages / entry.page, text)
+        _write(pages / entry.page, text, table.mode)
     return [table.rows[key] for key in placed]
+
+
+def _write(path: Path, text: str, mode: int) -> None:
+    """Write a file whole or not at all. Most stay the same from run to run, and need no room."""
+    content = text.encode(errors="replace")
+    if not path.exists() or path.read_bytes() != content:
+        _files.replace(path, content, mode=mode)
 
 
 def _choose(

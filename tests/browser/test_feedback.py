@@ -1,4 +1,4 @@
-"""A student's TeX is drawn on their feedback page, and can make no link and no style."""
+"""A page that is handed back alone draws its formulas, which can make no link and no style."""
 
 from pathlib import Path
 
@@ -28,11 +28,14 @@ def test_formulas_are_drawn_and_stay_formulas(visit, tmp_path):
     (tiny,) = sources.load_all(Path(__file__).parents[1] / "classroom/tiny")
     cells = [v4.new_markdown_cell(text) for text in [HONEST, *(f"${tex}$" for tex in TRICKS)]]
     row = graded({}, tiny, "a", {})
-    row |= {"notes": f"${TRICKS[-1]}$", "comment": "$x^2$"}
+    row |= {"notes": f"${TRICKS[-1]}$", "comment": "$x^2$\nand a second line"}
     html = feedback.render_notebook(v4.new_notebook(cells=cells))
-    feedback.write(tmp_path / "a.html", feedback.page(tiny, Row.parse(row), {"q1": "x" * 80}, html))
+    text = feedback.page(tiny, Row.parse(row), {"q1": "x" * 80}, html)
+    (tmp_path / "a.html").write_text(text, encoding="utf-8")
     page = visit(tmp_path.as_uri(), "a.html")
-    page.locator("mjx-container").nth(len(TRICKS) + 2).wait_for(state="attached")
+    assert page.locator("mjx-container").count() == len(TRICKS) + 3
+    assert page.locator("section use").first.bounding_box()["width"] > 3
+    assert page.locator("header p").last.inner_text().endswith("\nand a second line")
     assert page.locator("section").first.locator("svg [data-mml-node=mfrac]").count() == 1
     assert page.locator("section").first.locator("[data-mjx-error], [fill=red]").count() == 0
     assert page.locator("header mjx-container").count() == 1  # the instructor's

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import os
 import shutil
 from pathlib import Path
 from types import SimpleNamespace
@@ -95,7 +96,7 @@ def test_pages_explain_and_show_no_hidden_test_or_script(run):
     pages = {name: page(run.root, name) for name in run.students}
     assert all((run.root / row["feedback"]).is_file() for row in run.rows.values())
     assert "double(2): expected 4.0, got 0.0. Add it to itself." in pages["=SUM(A1:A9)"]
-    assert (run.root / "grades-feedback" / RIGHT / "mathjax.js").is_file()
+    assert os.listdir(run.root / "grades-feedback" / RIGHT) == ["tiny.html"]
     assert "Write this one yourself" in pages["calls the package"]
     assert "it ran for more than 3 s" in pages["endless loop"]
     assert "Not answered." in pages["007"]
