@@ -78,6 +78,7 @@ def rows(tiny, tmp_path_factory):
     }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", CODED)
 def test_a_zero_asks_for_a_review_just_if_it_may_be_an_accident(rows, name):
     row, note = rows[name], CODED[name][-1]
@@ -86,10 +87,12 @@ def test_a_zero_asks_for_a_review_just_if_it_may_be_an_accident(rows, name):
     assert row["notes"].startswith("q1 needs a look") if note else row["notes"] == ""
 
 
+@pytest.mark.slow
 def test_an_error_that_costs_nothing_asks_for_nothing(rows):
     assert (rows["harmless"]["automatic"], rows["harmless"]["notes"]) == ("3", "")
 
 
+@pytest.mark.slow
 def test_stray_text_waits_for_a_mark_and_is_on_the_page(rows):
     row = rows["stray text"]
     assert (row["derivation"], row["total"], row["needs_human"]) == ("", "", "derivation review")

@@ -10,17 +10,16 @@ from benchmarks import grading as made_up
 from classroom.__main__ import main
 from tests.classroom.lines import save
 
-VERSION_1 = Path(__file__).parents[1] / "formats/grades-v1"
+pytestmark = pytest.mark.slow
+FORMATS = Path(__file__).parents[1] / "formats"
 
 
 @pytest.fixture
-def grade(tiny, tmp_path):
+def grade(tiny, tmp_path, capsys):
     def run(*options):
         out = tmp_path / "grades.csv"
-        result = made_up.classroom(
-            "grade", tmp_path / "submissions", "--out", out, *tiny.options, *options
-        )
-        assert result.returncode == 0, result.stderr
+        arguments = ["grade", tmp_path / "submissions", "--out", out, *tiny.options, *options]
+        assert main([*map(str, arguments)]) == 0, capsys.readouterr().err
         return made_up.read_rows(out)
 
     return run
@@ -32,7 +31,7 @@ def hand_in(folder, name, notebook):
 
 
 def test_the_released_table_changes_only_where_a_zero_was_an_accident(grade, tmp_path):
-    shutil.copytree(VERSION_1, tmp_path, dirs_exist_ok=True)
+    shutil.copytree(FORMATS / "grades-v1", tmp_path, dirs_exist_ok=True)
     (tmp_path / "book.csv").write_text("Identifier,Grade\nParticipant 12,\n")
     paths = [str(tmp_path / name) for name in ("grades.csv", "book.csv", "up.csv")]
     assert main(["export", paths[0], "--into", paths[1], "--out", paths[2]]) == 0
@@ -55,6 +54,16 @@ def test_the_released_table_changes_only_where_a_zero_was_an_accident(grade, tmp
         "Ann Lee_12_assignsubmission_file": {"student": "Ann Lee"},
     }
     assert grade() == after
+
+
+def test_the_table_of_release_18baafd_stays_as_it_is(grade, tmp_path):
+    shutil.copytree(FORMATS / "grades-v1-canvas", tmp_path, dirs_exist_ok=True)
+    before = made_up.read_rows(tmp_path / "grades.csv")
+    assert [row["total"] for row in before.values()] == ["5", "0", "4", "3", "6", "4"]
+    assert grade() == before
+    # This student's file is gone, so their row is added up from that release's cache.
+    save(tmp_path / "grades.csv", (before | {"gone": before["gone"] | {"q2": "1"}}).values())
+    assert grade()["gone"]["total"] == "4"
 
 
 def test_a_renamed_folder_is_noticed_and_no_page_names_a_classmate(tiny, grade, tmp_path):

@@ -52,6 +52,7 @@ def page(root, student):
     return (root / "grades-feedback" / student / "tiny.html").read_text(encoding="utf-8")
 
 
+@pytest.mark.slow
 def test_every_row_is_right(run):
     assert len(run.students) == 30
     assert run.rows.keys() == run.students.keys()
@@ -62,11 +63,13 @@ def test_every_row_is_right(run):
     assert {name: found for name, found in faults.items() if found} == {}
 
 
+@pytest.mark.slow
 def test_the_comparison_of_rows_can_fail(run):
     assert made_up.faults(run.students[RIGHT], run.rows["=SUM(A1:A9)"], run.blank)
     assert made_up.faults(run.students["binary file"], run.rows["007"], run.blank)
 
 
+@pytest.mark.slow
 def test_the_grader_never_runs_the_set_up_but_keeps_what_a_student_added_to_it(run, tmp_path):
     released = nbformat.reads(json.dumps(run.blank), as_version=4)
     theirs = nbformat.reads(json.dumps(run.blank), as_version=4)
@@ -78,20 +81,24 @@ def test_the_grader_never_runs_the_set_up_but_keeps_what_a_student_added_to_it(r
     assert ("_set_up" in "".join(code), "\nimport math" in code, notes) == (False, True, [])
 
 
+@pytest.mark.slow
 def test_no_submission_is_changed(run):
     assert snapshot(run.root / "in") == run.before
 
 
+@pytest.mark.slow
 def test_progress_and_unmatched_files_are_shown(run):
     assert all(f"[{n}/30]" in run.log for n in range(1, 31))
     for name in ("loose.ipynb", "stray file/notes.pdf", "no notebook/essay.docx"):
         assert f"Unmatched file: {run.root / 'in' / name}\n" in run.log
 
 
+@pytest.mark.slow
 def test_a_name_cannot_be_a_formula(run):
     assert run.rows["=SUM(A1:A9)"]["student"] == "'=SUM(A1:A9)"
 
 
+@pytest.mark.slow
 def test_pages_explain_and_show_no_hidden_test_or_script(run):
     pages = {name: page(run.root, name) for name in run.students}
     assert all((run.root / row["feedback"]).is_file() for row in run.rows.values())
@@ -109,6 +116,7 @@ def test_pages_explain_and_show_no_hidden_test_or_script(run):
         assert len(text) < 100_000
 
 
+@pytest.mark.slow
 def test_a_second_run_keeps_marks_and_runs_only_what_changed(run, tmp_path):
     for name in (RIGHT, "007", "endless loop"):
         shutil.copytree(run.root / "in" / name, tmp_path / "in" / name)
@@ -142,6 +150,7 @@ def test_a_second_run_keeps_marks_and_runs_only_what_changed(run, tmp_path):
     assert after["crash"] == run.rows["crash"]  # its folder is gone, and its row stays
 
 
+@pytest.mark.slow
 def test_a_broken_set_up_and_another_seed_are_reported(run, tmp_path):
     (tmp_path / "sources").mkdir()
     text = (TINY / "tiny.md").read_text().replace("SEED =", "import not_installed\nSEED =")

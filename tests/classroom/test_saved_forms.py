@@ -68,6 +68,7 @@ def commas(lines, index):
     return [c.replace(".", ",") if n in numbers else c for n, c in enumerate(lines[index])]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 @pytest.mark.parametrize("delimiter", ",;\t")
 def test_every_form_gives_the_same_totals_and_is_kept(grade, lines, path, encoding, delimiter):
