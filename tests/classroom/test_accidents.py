@@ -9,6 +9,7 @@ from nbformat import v4
 from benchmarks import grading as made_up
 from classroom.intake import accidents, submissions
 from classroom.intake.repair import repair
+from tests.classroom.commands import classroom
 
 RIGHT = "def double(x):\n    return 2 * x"
 STUB = "def double(x):\n    # YOUR CODE HERE\n    raise NotImplementedError()"
@@ -70,7 +71,7 @@ def rows(tiny, tmp_path_factory):
         for name, notebook in {"harmless": harmless, "stray text": stray}.items()
     }
     made_up.hand_in(root / "in", students)
-    result = made_up.classroom("grade", root / "in", "--out", root / "g.csv", *tiny.options)
+    result = classroom("grade", root / "in", "--out", root / "g.csv", *tiny.options)
     assert result.returncode == 0, result.stderr
     rows = made_up.read_rows(root / "g.csv")
     return {

@@ -8,6 +8,7 @@ import pytest
 
 from benchmarks import grading as made_up
 from classroom.__main__ import main
+from tests.classroom.commands import classroom
 from tests.classroom.lines import save
 
 pytestmark = pytest.mark.slow
@@ -15,11 +16,11 @@ FORMATS = Path(__file__).parents[1] / "formats"
 
 
 @pytest.fixture
-def grade(tiny, tmp_path, capsys):
+def grade(tiny, tmp_path):
     def run(*options):
         out = tmp_path / "grades.csv"
-        arguments = ["grade", tmp_path / "submissions", "--out", out, *tiny.options, *options]
-        assert main([*map(str, arguments)]) == 0, capsys.readouterr().err
+        result = classroom("grade", tmp_path / "submissions", "--out", out, *tiny.options, *options)
+        assert result.returncode == 0, result.stderr
         return made_up.read_rows(out)
 
     return run

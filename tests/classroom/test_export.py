@@ -4,6 +4,7 @@ import pytest
 
 from benchmarks import course
 from classroom.__main__ import main
+from tests.classroom.commands import classroom
 from tests.classroom.lines import graded, save
 
 CANVAS = """\
@@ -250,6 +251,7 @@ def test_what_is_unclear_is_refused(export, row, form, options, message):
 
 
 @pytest.mark.slow
-def test_a_week_goes_from_the_zip_to_the_gradebook(tmp_path):
+def test_a_week_goes_from_the_zip_to_the_gradebook(tmp_path, monkeypatch):
+    monkeypatch.setattr(course, "classroom", lambda *arguments, root: classroom(*arguments))
     assert course.week(tmp_path, len(course.KINDS))[1] == []
     assert sum(bool(line[6]) for line in course.load(tmp_path / "upload.csv")[3:]) == 6

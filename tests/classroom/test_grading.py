@@ -15,6 +15,7 @@ from classroom.__main__ import main
 from classroom.handout import sources
 from classroom.intake import submissions
 from classroom.intake.repair import repair
+from tests.classroom.commands import classroom
 
 TINY = Path(__file__).parent / "tiny"
 LIMITS = ["--seconds", "3", "--memory", "400", "--output", "2", "--stops", "1"]
@@ -131,7 +132,7 @@ def test_a_second_run_keeps_marks_and_runs_only_what_changed(run, tmp_path):
         writer.writerows(rows.values())
     shutil.copy(tmp_path / "in" / RIGHT / "tiny.ipynb", tmp_path / "in/007")
 
-    result = made_up.classroom("grade", tmp_path / "in", "--out", tmp_path / "grades.csv", *OPTIONS)
+    result = classroom("grade", tmp_path / "in", "--out", tmp_path / "grades.csv", *OPTIONS)
     assert "Running 1 notebook" in result.stdout, result.stderr
     after = made_up.read_rows(tmp_path / "grades.csv")
     summary = {
@@ -158,7 +159,7 @@ def test_a_broken_set_up_and_another_seed_are_reported(run, tmp_path):
     shutil.copytree(run.root / "in" / RIGHT, tmp_path / "in/a")
     out = tmp_path / "grades.csv"
     options = ["--sources", tmp_path / "sources", "--seed", 5]
-    assert made_up.classroom("grade", tmp_path / "in", "--out", out, *options).returncode == 0
+    assert classroom("grade", tmp_path / "in", "--out", out, *options).returncode == 0
     row = made_up.read_rows(out)["a"]
     assert (row["status"], row["q1"], row["total"]) == ("not scored", "", "")
     assert "released with another seed" in row["notes"]
