@@ -14,6 +14,8 @@ from tests.classroom.commands import classroom
 RIGHT = "def double(x):\n    return 2 * x"
 STUB = "def double(x):\n    # YOUR CODE HERE\n    raise NotImplementedError()"
 PROOF = "They meet where x(x − 2) = 0."
+SHOWN = """from IPython.display import Image, Math
+display(Math("1 - 2"), Image(b"GIF89a", format="png", width=90))"""
 
 
 def cell(source, kind="code"):
@@ -64,6 +66,7 @@ def rows(tiny, tmp_path_factory):
         students[name] = made_up.Student({"tiny.ipynb": notebook})
     harmless = tiny.good()
     harmless["cells"][place(harmless, "double-answer")]["source"] += "\nimport only_at_home"
+    harmless["cells"].append(cell(SHOWN))
     stray = tiny.blank()
     stray["cells"].insert(1, cell(PROOF, "markdown"))
     students |= {
@@ -91,6 +94,12 @@ def test_a_zero_asks_for_a_review_just_if_it_may_be_an_accident(rows, name):
 @pytest.mark.slow
 def test_an_error_that_costs_nothing_asks_for_nothing(rows):
     assert (rows["harmless"]["automatic"], rows["harmless"]["notes"]) == ("3", "")
+
+
+@pytest.mark.slow
+def test_what_a_kernel_displays_reaches_the_page(rows):
+    page = rows["harmless"]["page"]
+    assert ('data-c="2212"' in page, 'width="90"' in page) == (True, True)  # a minus sign
 
 
 @pytest.mark.slow
