@@ -218,7 +218,9 @@ def test_an_earlier_handout_is_graded_on_its_own_questions(name, release, seed, 
     missing = [
         f"{accidents.digest(cell.source)}  {name} {cell.name}"
         for cell in file.cells
-        if cell.source not in present and not accidents.is_earlier(cell.source)
+        if cell.name != "set-up"  # which is never run, whatever its release
+        and cell.source not in present
+        and not accidents.is_earlier(cell.source)
     ]
     assert missing == [], "add these lines to classroom/intake/earlier.txt"
     assert repair(assignment, assignment.released, file.cells)[1] == []
