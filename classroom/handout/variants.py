@@ -45,7 +45,7 @@ class Variant:
         return _PLACE.sub(lambda place: str(self._values[place[1]]), text)
 
     def _vary(self, public: Any, private: Sequence[Any]) -> Any:
-        return private[self._chooser.integers(len(private))] if self.varied else public
+        return private[int(self._chooser.integers(len(private)))] if self.varied else public
 
 
 def _derive(seed: int, name: str, use: str) -> int:

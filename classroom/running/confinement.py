@@ -92,9 +92,9 @@ def enter(scratch: Path | None = None) -> None:
 
 def _readable() -> list[Path]:
     """Return Python, its packages and the system's programs. Of a clone: only the package."""
-    python = [sys.executable, Path(sys.prefix, "pyvenv.cfg"), sysconfig.get_path("stdlib")]
-    python += [sysconfig.get_config_var("LIBDIR"), *site.getsitepackages(), *packages(), PACKAGE]
-    paths = [*python, *_SYSTEM.split()]
+    paths = [sys.executable, f"{sys.prefix}/pyvenv.cfg", sysconfig.get_path("stdlib"), str(PACKAGE)]
+    paths += [sysconfig.get_config_var("LIBDIR"), *site.getsitepackages(), *packages()]
+    paths += _SYSTEM.split()
     return [Path(path).resolve() for path in paths if os.path.exists(path)]
 
 
