@@ -45,7 +45,7 @@ table: $(READY)
 
 lab: $(READY)
 	$(BIN)/python .binder/prepare.py
-	$(BIN)/jupyter lab --LabApp.default_url=/lab/tree/notebooks/START.md
+	$(BIN)/jupyter lab --ServerApp.root_dir=notebooks --LabApp.default_url=/lab/tree/START.md
 
 bench: $(READY)
 	$(BIN)/python -m benchmarks

@@ -11,18 +11,17 @@ from datetime import datetime
 from itertools import product
 from pathlib import Path
 
-from nbformat import NotebookNode
-
 import icl_support
-from classroom import archives, course, names, roster
-from classroom.limits import Limits
-from classroom.recording import Entry, Report, record
-from classroom.repair import repair
-from classroom.roster import Student
-from classroom.scoring import Job, Result, score_all
-from classroom.sources import Assignment
-from classroom.submissions import printable
-from classroom.table import Table
+from classroom.grades import feedback
+from classroom.grades.entries import Entry, Report, enter
+from classroom.grades.table import Table
+from classroom.handout.sources import Assignment
+from classroom.intake import archives, roster
+from classroom.intake.repair import repair
+from classroom.intake.roster import Student
+from classroom.intake.submissions import printable
+from classroom.running.limits import Limits
+from classroom.running.scoring import KEY_FAILS, Job, Result, score_all
 
 
 def grade(
@@ -48,35 +47,12 @@ def grade(
         report: Takes each line of progress.
         due: The deadline, to compare with nbgrader's timestamps.
     """
-    if not folder.exists():
-        raise ValueError(f"submissions must be a folder or a ZIP archive, got {folder}")
-    if workers < 1:
-        raise ValueError(f"jobs must be at least 1, got {workers}")
-    if out.resolve().is_relative_to(folder.resolve()):
-        raise ValueError(f"out must lie outside the submissions' folder, got {out}")
-    Table(out)  # refuse a damaged table before the work, not after
-    # The prefix reaches each kernel's command line, so `pkill -f classroom` takes those too.
+    _check_arguments(folder, out, workers)
+    table = Table(out)  # refuse a damaged table before the work, not after
     with tempfile.TemporaryDirectory(prefix="classroom", ignore_cleanup_errors=True) as name:
-        scratch, inside = Path(name), folder
-        if not folder.is_dir():
-            (inside := scratch / "unpacked").mkdir()
-            archives.unpack(folder, inside)
-        students, unmatched = roster.find(inside, assignments)
-        if not students:
-            raise ValueError(
-                "submissions must be a download from Canvas or Moodle, or hold one sub-folder per "
-                f"student; {folder} has none"
-            )
-        chosen = _choose(students, assignments, only)
-        unmatched += [path for student in students for path in student.strays]
-        for path in unmatched:
-            report(f"Unmatched file: {printable(folder / path.relative_to(inside))}")
-        if not chosen:
-            raise ValueError(f"no notebook in {folder} answers an assignment")
-
-        cache = out.absolute().with_name(f"{out.stem}-cache")
-        cache.mkdir(parents=True, exist_ok=True)
-        released = course.generate(scratch, chosen)
+        scratch = Path(name)
+        students, chosen, unmatched = _take_in(folder, scratch, assignments, only, report)
+        cache = table.private_folder("cache").absolute()
         entries, jobs = [], {}
         for assignment, student in product(chosen, students):
             entry = Entry(
@@ -84,25 +60,61 @@ def grade(
             )
             if files := student.files.get(assignment.name):
                 entry.remarks = roster.lateness(files[0].path, due)
-                if job := _prepare(
-                    entry, student, assignment, released[assignment.name], limits, cache
-                ):
+                if job := _prepare(entry, student, assignment, limits, cache):
                     jobs[entry.stored] = job
             if student.strays:
-                listed = ", ".join(map(student.shown, student.strays[:5]))
-                entry.notes.append(f"unmatched: {listed}{', …' * (len(student.strays) > 5)}")
+                listed = [*map(student.shown, student.strays[:5]), "…"][: len(student.strays)]
+                entry.notes.append(f"unmatched: {', '.join(listed)}")
             entries.append(entry)
         _run(entries, jobs, scratch, limits, workers, report)
 
-    pages = out.with_name(f"{out.stem}-feedback")
+    table = Table(out)  # again, since marks may have been typed meanwhile
     again = chosen if only else assignments
-    rows = record(
-        entries, again, out, pages=pages, cache=cache, keep_lateness=not due, report=report
-    )
-    statuses = [row["status"] for row in rows]
-    counts = ", ".join(f"{statuses.count(s)} {s}" for s in ("graded", "not scored", "missing"))
-    report(f"Wrote {out} and {pages}: {counts}. Unmatched files: {len(unmatched)}.")
-    report(f"Rows that need a human: {sum(bool(row['needs_human']) for row in rows)}.")
+    rows = enter(entries, again, table, keep_lateness=not due, report=report)
+    statuses = Counter(row.status for row in rows)
+    counts = ", ".join(f"{statuses[each]} {each}" for each in ("graded", "not scored", "missing"))
+    report(f"Wrote {out} and {table.folder('feedback')}: {counts}. Unmatched files: {unmatched}.")
+    report(f"Rows that need a human: {sum(bool(row.needs_human) for row in rows)}.")
+    if lost := [
+        f"{e.assignment}: {n}" for e in entries for n in e.notes if n.startswith(KEY_FAILS)
+    ]:
+        raise ValueError("\n".join(lost))
+
+
+def _check_arguments(folder: Path, out: Path, workers: int) -> None:
+    if not folder.exists():
+        raise ValueError(f"submissions must be a folder or a ZIP archive, got {folder}")
+    if workers < 1:
+        raise ValueError(f"jobs must be at least 1, got {workers}")
+    if out.resolve().is_relative_to(folder.resolve()):
+        raise ValueError(f"out must lie outside the submissions' folder, got {out}")
+
+
+def _take_in(
+    folder: Path,
+    scratch: Path,
+    assignments: Sequence[Assignment],
+    only: Sequence[str],
+    report: Report,
+) -> tuple[list[Student], list[Assignment], int]:
+    """Return the students, the assignments to grade, and the number of unmatched files."""
+    inside = folder
+    if not folder.is_dir():
+        (inside := scratch / "unpacked").mkdir()
+        archives.unpack(folder, inside)
+    students, unmatched = roster.find(inside, assignments)
+    if not students:
+        raise ValueError(
+            "submissions must be a download from Canvas or Moodle, or hold one sub-folder per "
+            f"student; {folder} has none"
+        )
+    chosen = _choose(students, assignments, only)
+    unmatched += [path for student in students for path in student.strays]
+    for path in unmatched:
+        report(f"Unmatched file: {printable(folder / path.relative_to(inside))}")
+    if not chosen:
+        raise ValueError(f"no notebook in {folder} answers an assignment")
+    return students, chosen, len(unmatched)
 
 
 def _choose(
@@ -115,49 +127,51 @@ def _choose(
     """
     counts = Counter(name for student in students for name in student.files)
     wanted = set(only) or set(counts)
-    if all(student.lms_id for student in students):
-        wanted = set(only) or {name for name in counts if 2 * counts[name] > max(counts.values())}
-        if not only and not any(wanted <= set(student.files) for student in students):
-            raise ValueError(
-                f"this download holds {' and '.join(sorted(wanted))}, from different students; "
-                "say which to grade with --assignment"
-            )
+    if all(student.from_course for student in students):
+        wanted = set(only) or _usual(students, counts)
         for student in students:
-            for name in set(student.files) - wanted if wanted - set(student.files) else ():
-                student.strays += [file.path for file in student.files.pop(name)]
+            if wanted - set(student.files):
+                for name in set(student.files) - wanted:
+                    student.strays += [file.path for file in student.files.pop(name)]
     return [assignment for assignment in assignments if assignment.name in wanted]
 
 
+def _usual(students: list[Student], counts: Counter[str]) -> set[str]:
+    """Return the assignments that a course's download is of."""
+    usual = {name for name in counts if 2 * counts[name] > max(counts.values())}
+    if not any(usual <= set(student.files) for student in students):
+        raise ValueError(
+            f"this download holds {' and '.join(sorted(usual))}, from different students; "
+            "say which to grade with --assignment"
+        )
+    return usual
+
+
 def _prepare(
-    entry: Entry,
-    student: Student,
-    assignment: Assignment,
-    released: NotebookNode,
-    limits: Limits,
-    cache: Path,
+    entry: Entry, student: Student, assignment: Assignment, limits: Limits, cache: Path
 ) -> Job | None:
     """Repair the student's file, and return a job if it can be run."""
     files = student.files[assignment.name]
     file, (name, *others) = files[0], (student.shown(each.path) for each in files)
     entry.status = "not scored"
     entry.version = _digest([(cell.kind, cell.source, cell.attachments) for cell in file.cells])[:8]
-    given = names.upload(file.path.name)
-    entry.upload = (given.number or 0) if given and student.lms_id else 0
+    entry.upload = (file.upload.number or 0) if file.upload and student.lms_id else 0
     if file.problem:
         entry.notes.append(f"{name} was not run: {file.problem}")
         return None
     if others:
         entry.notes.append(f"graded {name}, and not {', '.join(others)}")
-    elif file.path.name != f"{assignment.name}.ipynb" and not student.lms_id:
+    elif file.path.name != f"{assignment.name}.ipynb" and not student.from_course:
         entry.notes.append(f"handed in as {name}")
-    if file.variant not in (None, released.metadata.classroom.variant):
+    assignment = assignment.as_handed_out(file.variant, [cell.source for cell in file.cells])
+    if file.variant not in (None, assignment.released.metadata.classroom.variant):
         entry.notes.append("it was released with another seed")
-    notebook, repairs = repair(assignment, released, file.cells)
+    notebook, repairs = repair(assignment, assignment.released, file.cells)
     entry.notes += repairs
     cells = [astuple(cell) for cell in file.cells]
     inputs = [student.label, cells, assignment.notebook, repr(limits), icl_support.__version__]
     entry.stored = f"{_digest(inputs)}.json"
-    return Job(assignment, notebook, cache / entry.stored, released, file.cells)
+    return Job(assignment, notebook, cache / entry.stored, file.cells)
 
 
 def _run(
@@ -177,9 +191,9 @@ def _run(
         entry.notes += result.notes
         if result.scores:
             entry.status = "graded"
-        notes = entry.notes + entry.remarks
-        outcome = f"{entry.status}{remark}" + f" ({'; '.join(notes)})" * bool(notes)
-        line = f"[{done}/{len(entries)}] {entry.name}, {entry.assignment}: {outcome}"
+        line = f"[{done}/{len(entries)}] {entry.name}, {entry.assignment}: {entry.status}{remark}"
+        if notes := entry.notes + entry.remarks:
+            line += f" ({'; '.join(notes)})"
         report(line.encode(errors="replace").decode().replace("\x1b", ""))
 
     for entry in entries:
@@ -190,8 +204,10 @@ def _run(
         else:
             waiting[entry.stored] = entry
     if waiting:
-        report(f"Running {len(waiting)} notebook{'s' * (len(waiting) > 1)}, {workers} at a time.")
-    with closing(score_all([jobs[name] for name in waiting], root, limits, workers)) as results:
+        notebooks = "notebooks" if len(waiting) > 1 else "notebook"
+        report(f"Running {len(waiting)} {notebooks}, {workers} at a time.")
+    todo = [jobs[name] for name in waiting]
+    with closing(score_all(todo, root, limits, workers, feedback.render_notebook)) as results:
         for job, result in results:
             finish(waiting[job.target.name], result)
 

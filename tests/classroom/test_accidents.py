@@ -1,16 +1,21 @@
 """Work that was not scored where it stood asks for a person. A plain wrong answer does not."""
 
 import json
+from copy import deepcopy
 
 import pytest
+from nbformat import v4
 
 from benchmarks import grading as made_up
-from classroom import submissions
-from classroom.repair import repair
+from classroom.intake import accidents, submissions
+from classroom.intake.repair import repair
+from tests.classroom.commands import classroom
 
 RIGHT = "def double(x):\n    return 2 * x"
 STUB = "def double(x):\n    # YOUR CODE HERE\n    raise NotImplementedError()"
 PROOF = "They meet where x(x − 2) = 0."
+SHOWN = """from IPython.display import Image, Math
+display(Math("1 - 2"), Image(b"GIF89a", format="png", width=90))"""
 
 
 def cell(source, kind="code"):
@@ -61,6 +66,7 @@ def rows(tiny, tmp_path_factory):
         students[name] = made_up.Student({"tiny.ipynb": notebook})
     harmless = tiny.good()
     harmless["cells"][place(harmless, "double-answer")]["source"] += "\nimport only_at_home"
+    harmless["cells"].append(cell(SHOWN))
     stray = tiny.blank()
     stray["cells"].insert(1, cell(PROOF, "markdown"))
     students |= {
@@ -68,7 +74,7 @@ def rows(tiny, tmp_path_factory):
         for name, notebook in {"harmless": harmless, "stray text": stray}.items()
     }
     made_up.hand_in(root / "in", students)
-    result = made_up.classroom("grade", root / "in", "--out", root / "g.csv", *tiny.options)
+    result = classroom("grade", root / "in", "--out", root / "g.csv", *tiny.options)
     assert result.returncode == 0, result.stderr
     rows = made_up.read_rows(root / "g.csv")
     return {
@@ -76,6 +82,7 @@ def rows(tiny, tmp_path_factory):
     }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", CODED)
 def test_a_zero_asks_for_a_review_just_if_it_may_be_an_accident(rows, name):
     row, note = rows[name], CODED[name][-1]
@@ -84,10 +91,18 @@ def test_a_zero_asks_for_a_review_just_if_it_may_be_an_accident(rows, name):
     assert row["notes"].startswith("q1 needs a look") if note else row["notes"] == ""
 
 
+@pytest.mark.slow
 def test_an_error_that_costs_nothing_asks_for_nothing(rows):
     assert (rows["harmless"]["automatic"], rows["harmless"]["notes"]) == ("3", "")
 
 
+@pytest.mark.slow
+def test_what_a_kernel_displays_reaches_the_page(rows):
+    page = rows["harmless"]["page"]
+    assert ('data-c="2212"' in page, 'width="90"' in page) == (True, True)  # a minus sign
+
+
+@pytest.mark.slow
 def test_stray_text_waits_for_a_mark_and_is_on_the_page(rows):
     row = rows["stray text"]
     assert (row["derivation"], row["total"], row["needs_human"]) == ("", "", "derivation review")
@@ -138,15 +153,30 @@ def test_text_inside_the_question_or_after_a_later_cell_is_found(tiny, tmp_path)
     "text",
     [
         "# Derivation: at 0 and 2",
+        "# x(x-2)=0",
+        "y = 0  # or 2",
+        'print("0 and 2")',
+        "'Pythagoras'",
+        "They meet at 0 and 2.",
+        "display(Math(tex))",
         f"# {PROOF}\n# So there is no third place.",
         f'"""\n{PROOF * 2}"""',
     ],
 )
-@pytest.mark.parametrize("name", ["square-answer", "set-up"])
+@pytest.mark.parametrize("name", ["square-answer", "square", "set-up"])
 def test_text_at_the_end_of_a_cell_of_code_is_found(tiny, tmp_path, name, text):
     notebook = tiny.blank()
     notebook["cells"][place(notebook, name)]["source"] += f"\n{text}"
     assert f"cell {place(notebook, name) + 1} (" in notes(tiny, notebook, tmp_path)
+
+
+def test_one_written_answer_may_hold_another(tiny):
+    both = [submissions.Cell("interpretation", "markdown", PROOF)]
+    released = deepcopy(tiny.released)
+    released.cells.append(v4.new_markdown_cell("YOUR ANSWER HERE"))
+    released.cells[-1].metadata.nbgrader = {"grade_id": "interpretation"}
+    assert accidents.stray_text(released, both, "derivation") == f'cell 1 ("{PROOF}")'
+    assert accidents.stray_text(released, both, "interpretation") == ""
 
 
 def test_scratch_code_spacing_and_lost_ids_are_no_text(tiny, tmp_path):
@@ -154,6 +184,8 @@ def test_scratch_code_spacing_and_lost_ids_are_no_text(tiny, tmp_path):
     for each in notebook["cells"]:  # as Colab saves them
         del each["id"]
         each["source"] += "\n" * ("nbgrader" not in each["metadata"])
-    notebook["cells"][7:7] = [cell("# how fast?\n%time print(1)"), cell("  ", "markdown")]
+    notebook["cells"][7:7] = [cell("%time print(f'{x:.1f}', d['a'])\n####"), cell("  ", "markdown")]
+    stub = next(each for each in notebook["cells"] if "def square" in each["source"])
+    stub["source"] = stub["source"].replace("raise", "return x * x\n    # raise")
     notebook["cells"][0]["source"] += "\n**Name:** Ann Lee"
     assert notes(tiny, notebook, tmp_path) == ""

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import os
 import shutil
 from pathlib import Path
 from types import SimpleNamespace
@@ -10,9 +11,11 @@ import nbformat
 import pytest
 
 from benchmarks import grading as made_up
-from classroom import course, sources, submissions
 from classroom.__main__ import main
-from classroom.repair import repair
+from classroom.handout import sources
+from classroom.intake import submissions
+from classroom.intake.repair import repair
+from tests.classroom.commands import classroom
 
 TINY = Path(__file__).parent / "tiny"
 LIMITS = ["--seconds", "3", "--memory", "400", "--output", "2", "--stops", "1"]
@@ -30,9 +33,9 @@ def snapshot(folder):
 @pytest.fixture(scope="module")
 def run(tmp_path_factory):
     root, assignments = tmp_path_factory.mktemp("class"), sources.load_all(TINY)
-    released = course.generate(tmp_path_factory.mktemp("course"), assignments, gradebook=False)
     blank, source = (
-        json.loads(nbformat.writes(each)) for each in (released["tiny"], assignments[0].notebook)
+        json.loads(nbformat.writes(each))
+        for each in (assignments[0].released, assignments[0].notebook)
     )
     students = made_up.make_class(blank, source)
     made_up.hand_in(root / "in", students)
@@ -50,6 +53,7 @@ def page(root, student):
     return (root / "grades-feedback" / student / "tiny.html").read_text(encoding="utf-8")
 
 
+@pytest.mark.slow
 def test_every_row_is_right(run):
     assert len(run.students) == 30
     assert run.rows.keys() == run.students.keys()
@@ -60,11 +64,13 @@ def test_every_row_is_right(run):
     assert {name: found for name, found in faults.items() if found} == {}
 
 
+@pytest.mark.slow
 def test_the_comparison_of_rows_can_fail(run):
     assert made_up.faults(run.students[RIGHT], run.rows["=SUM(A1:A9)"], run.blank)
     assert made_up.faults(run.students["binary file"], run.rows["007"], run.blank)
 
 
+@pytest.mark.slow
 def test_the_grader_never_runs_the_set_up_but_keeps_what_a_student_added_to_it(run, tmp_path):
     released = nbformat.reads(json.dumps(run.blank), as_version=4)
     theirs = nbformat.reads(json.dumps(run.blank), as_version=4)
@@ -76,25 +82,29 @@ def test_the_grader_never_runs_the_set_up_but_keeps_what_a_student_added_to_it(r
     assert ("_set_up" in "".join(code), "\nimport math" in code, notes) == (False, True, [])
 
 
+@pytest.mark.slow
 def test_no_submission_is_changed(run):
     assert snapshot(run.root / "in") == run.before
 
 
+@pytest.mark.slow
 def test_progress_and_unmatched_files_are_shown(run):
     assert all(f"[{n}/30]" in run.log for n in range(1, 31))
     for name in ("loose.ipynb", "stray file/notes.pdf", "no notebook/essay.docx"):
         assert f"Unmatched file: {run.root / 'in' / name}\n" in run.log
 
 
+@pytest.mark.slow
 def test_a_name_cannot_be_a_formula(run):
     assert run.rows["=SUM(A1:A9)"]["student"] == "'=SUM(A1:A9)"
 
 
+@pytest.mark.slow
 def test_pages_explain_and_show_no_hidden_test_or_script(run):
     pages = {name: page(run.root, name) for name in run.students}
     assert all((run.root / row["feedback"]).is_file() for row in run.rows.values())
     assert "double(2): expected 4.0, got 0.0. Add it to itself." in pages["=SUM(A1:A9)"]
-    assert (run.root / "grades-feedback" / RIGHT / "mathjax.js").is_file()
+    assert os.listdir(run.root / "grades-feedback" / RIGHT) == ["tiny.html"]
     assert "Write this one yourself" in pages["calls the package"]
     assert "it ran for more than 3 s" in pages["endless loop"]
     assert "Not answered." in pages["007"]
@@ -107,6 +117,7 @@ def test_pages_explain_and_show_no_hidden_test_or_script(run):
         assert len(text) < 100_000
 
 
+@pytest.mark.slow
 def test_a_second_run_keeps_marks_and_runs_only_what_changed(run, tmp_path):
     for name in (RIGHT, "007", "endless loop"):
         shutil.copytree(run.root / "in" / name, tmp_path / "in" / name)
@@ -121,7 +132,7 @@ def test_a_second_run_keeps_marks_and_runs_only_what_changed(run, tmp_path):
         writer.writerows(rows.values())
     shutil.copy(tmp_path / "in" / RIGHT / "tiny.ipynb", tmp_path / "in/007")
 
-    result = made_up.classroom("grade", tmp_path / "in", "--out", tmp_path / "grades.csv", *OPTIONS)
+    result = classroom("grade", tmp_path / "in", "--out", tmp_path / "grades.csv", *OPTIONS)
     assert "Running 1 notebook" in result.stdout, result.stderr
     after = made_up.read_rows(tmp_path / "grades.csv")
     summary = {
@@ -140,6 +151,7 @@ def test_a_second_run_keeps_marks_and_runs_only_what_changed(run, tmp_path):
     assert after["crash"] == run.rows["crash"]  # its folder is gone, and its row stays
 
 
+@pytest.mark.slow
 def test_a_broken_set_up_and_another_seed_are_reported(run, tmp_path):
     (tmp_path / "sources").mkdir()
     text = (TINY / "tiny.md").read_text().replace("SEED =", "import not_installed\nSEED =")
@@ -147,7 +159,7 @@ def test_a_broken_set_up_and_another_seed_are_reported(run, tmp_path):
     shutil.copytree(run.root / "in" / RIGHT, tmp_path / "in/a")
     out = tmp_path / "grades.csv"
     options = ["--sources", tmp_path / "sources", "--seed", 5]
-    assert made_up.classroom("grade", tmp_path / "in", "--out", out, *options).returncode == 0
+    assert classroom("grade", tmp_path / "in", "--out", out, *options).returncode == 0
     row = made_up.read_rows(out)["a"]
     assert (row["status"], row["q1"], row["total"]) == ("not scored", "", "")
     assert "released with another seed" in row["notes"]

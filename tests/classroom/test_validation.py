@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from classroom import sources, validation
 from classroom.__main__ import main
+from classroom.handout import sources, validation
 
 TEXT = (Path(__file__).parent / "tiny/tiny.md").read_text(encoding="utf-8")
 WRITTEN = '+++ {"written": "derivation", "points": 3}'
@@ -48,6 +48,9 @@ WRITTEN = '+++ {"written": "derivation", "points": 3}'
         ("SEED =", "SEDE =", "no variant cell above sets SEDE"),
         (":given: setup\n", ":variant: true\n\n1 / 0", "raised ZeroDivisionError"),
         ("2 * x\n", "2 *\n", "line 27: this is not Python"),
+        ("double(2), 4", "double(2), {{ FOUR }}", "no variant cell above sets FOUR"),
+        ("secret_input = rng", "%time secret_input = rng", "line 39: this is not Python"),
+        ("## Question 1", "![A plot](lost.png)\n## Question 1", "there is no picture"),
         (TEXT, "", "must start with a title"),
     ],
     ids=lambda text: text[:30],
