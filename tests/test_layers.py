@@ -38,11 +38,8 @@ def test_imports(path):
             assert LEVELS[rest[0]] < LEVELS.get(part, 0), f"{part} imports {rest[0]}"
 
 
-@pytest.mark.parametrize("folder", [ROOT, ROOT.with_name("classroom")], ids=lambda path: path.name)
-def test_no_imports_go_in_a_circle(folder):
-    paths = {
-        path.relative_to(folder.parent).with_suffix("").parts: path for path in folder.rglob("*.py")
-    }
+def test_no_imports_go_in_a_circle():
+    paths = {path.relative_to(ROOT.parent).with_suffix("").parts: path for path in MODULES}
     needs = {
         module: {tuple(name[:end]) for name in imports(path) for end in (-1, None)} & paths.keys()
         for module, path in paths.items()
