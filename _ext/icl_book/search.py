@@ -16,8 +16,8 @@ _PASSAGES = "section, .icl-card, dl.py"
 
 def passages(html: str, address: str) -> Iterator[dict[str, str]]:
     """Yield each section, card and API entry of a page, less those inside it."""
-    article = BeautifulSoup(html, "html.parser").select_one("article")
-    assert article is not None
+    # Parsing the menus around it would take as long again.
+    article = BeautifulSoup(html[html.index("<article") : html.rindex("</article>")], "html.parser")
     for tag in article.select(_NOT_PROSE):
         tag.extract()
     for formula in article.select("span.math"):

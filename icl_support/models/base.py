@@ -14,7 +14,7 @@ from icl_support.models.predictor import Predictor
 from icl_support.models.sizes import Sizes
 
 
-class Regressor(nn.Module, Predictor):
+class Regressor(Predictor, nn.Module):
     """A stack of causal blocks over x₁, y₁, x₂, y₂, …, with a linear readout for every layer.
 
     Attributes:

@@ -13,6 +13,7 @@ from icl_support.analysis.planning import plan_pretraining
 LAGS = np.abs(np.subtract.outer(np.arange(16), np.arange(16)))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("h", "context", "target", "settings"),
     [

@@ -17,6 +17,7 @@ def test_a_solver_sees_through_every_disguise(points, dim, count):
     np.testing.assert_allclose(found, [newton(p.x, p.y)[..., -1]] * 3, atol=1e-9)
 
 
+@pytest.mark.slow
 def test_each_symmetry_is_used_evenly():
     def first(x, y):  # has a symmetric part only through the shuffle
         return np.vecdot(x, x[:, :1]) * y[:, :1]

@@ -38,6 +38,7 @@ def recipe(architecture, **changes):
     return training.Recipe(architecture, **settings | changes)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
 def test_the_readouts_of_a_looped_solver_are_its_steps(dtype):
     module = Looped().to(dtype)

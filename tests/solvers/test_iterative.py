@@ -86,6 +86,7 @@ def plain_gd_plus_plus(x, y, steps, lr=1.0, gamma=1 / 3):
     return answers
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "settings"),
     [
@@ -230,6 +231,7 @@ def awkward(kind):
     return (rng.standard_normal((20, 14, 4)) @ rng.standard_normal((4, 6))).astype(np.float32)
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("kind", ["intercept, year, income", "scales", "dependent, in float32"])
 @pytest.mark.parametrize(

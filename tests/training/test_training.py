@@ -172,6 +172,7 @@ def test_fine_tuning_starts_from_the_named_model(tmp_path):
         training.train(replace(recipe, start="transformer"))
 
 
+@pytest.mark.slow
 def test_the_papers_recipe_takes_steps(monkeypatch):
     monkeypatch.setattr(loop, "_EVALUATION_PROMPTS", 4)
     recipe = replace(training.RECIPES["transformer-paper"], steps=2, batch=4, readout_prompts=4)

@@ -80,6 +80,7 @@ def test_recovers_continuous_settings():
     assert (found.best, found.status) == (None, "nothing_fits")
 
 
+@pytest.mark.slow
 def test_one_step_of_descent_is_found_at_any_step_size():
     def predict(x, y):
         one_step = running(solvers.gradient_descent, [1])(x, y)[0]
@@ -219,6 +220,7 @@ def test_a_bad_argument_is_named(argument):
         identify(newton, **argument)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "sizes", [{"dim": 1}, {"dim": 6, "points": 3}, {"spectrum": [1e8, 1e8, 1e7, 0]}]
 )

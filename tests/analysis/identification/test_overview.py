@@ -52,6 +52,7 @@ def test_errors_have_their_closed_forms():
     assert (report.learned, report.rate) == (True, None)
 
 
+@pytest.mark.slow
 def test_the_wobble_is_what_a_solver_leaves_and_the_symmetric_part_is_the_solver():
     predict = wobbling(running(solvers.gradient_descent, [3]), 0.3)
     report = identify(predict, count=200)
@@ -120,6 +121,7 @@ def test_least_squares_on_most_prompts_is_not_least_squares(wrong):
     assert report.best is None
 
 
+@pytest.mark.slow
 def test_steps_at_the_limit_are_marked():
     report = identify(running(solvers.chebyshev, [3]))
     assert not report.layers[0].match("chebyshev").at_limit

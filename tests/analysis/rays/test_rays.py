@@ -51,6 +51,7 @@ def test_shapes(predict, shape):
     assert np.isfinite(report.departures).all()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("dim", [2, 8, 40])
 def test_a_half_space_is_found_in_any_dimension(dim):
     x = data.sample_cube(1000, dim)

@@ -69,6 +69,7 @@ def test_quoted_myst_and_outside_links_are_left_alone(toy):
     assert text.endswith("| `` {eq}`x` `` | [`f`](part/one.ipynb) `g` |")
 
 
+@pytest.mark.slow
 def test_a_notebook_runs_and_fills_its_text_with_its_own_numbers(toy, monkeypatch):
     monkeypatch.delenv("ICL_MODE")
     notebook = notebooks.export(toy)["part/one"]

@@ -64,6 +64,7 @@ def test_the_caption_says_what_is_cut(shown, monkeypatch):
     assert all(f"{end}</figcaption>" in html for end, html in zip(endings, shown, strict=True))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("value", [11, 0, np.inf])
 @pytest.mark.parametrize("channel", ["y", "y2"])
 def test_every_frame_of_a_slider_is_checked_against_the_axis_that_its_layers_share(value, channel):

@@ -40,6 +40,7 @@ def shown(monkeypatch):
     return outputs
 
 
+@pytest.mark.slow
 def test_the_live_figure_recomputes_and_its_saved_picture_follows(shown):
     book.interactive(caption="a < b", alt="", **CONTROLS)(draw)
     slider, _, picture = shown[0].children
