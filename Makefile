@@ -35,7 +35,7 @@ lint: $(READY) $(JS_READY)
 
 # Remakes a shipped table. The old one waits in runs/ until the end, so a stopped run carries on.
 TABLE = icl_support/book/tables/$(NAME).json
-CHAPTER = $(shell grep -rlF --include='*.md' --exclude='*-checkpoint.md' 'shipped_table("$(NAME)"' chapters)
+CHAPTER = $(shell grep -rl --include='*.md' --exclude='*-checkpoint.md' 'shipped_table."$(NAME)"' chapters)
 table: $(READY)
 	$(if $(CHAPTER),,$(error NAME must be one of: $(basename $(notdir $(wildcard $(dir $(TABLE))*.json)))))
 	mkdir -p runs
