@@ -6,7 +6,6 @@ fresh clone in `--folder`, and one that has been timed there is not timed again.
 
 import argparse
 import json
-import os
 import shutil
 import subprocess
 import time
@@ -17,17 +16,16 @@ RELEASE = "18baafd"
 TARGET_MINUTES = {"CI": 20, "Cold build": 5}
 
 
-def timed(command: list[str], clone: Path) -> dict[str, float]:
-    """Run a command in a clone, and return its minutes of wall time and of CPU time."""
-    before, start = os.times(), time.perf_counter()
+def timed(command: list[str], clone: Path) -> float:
+    """Run a command in a clone, and return its minutes of wall time."""
+    start = time.perf_counter()
     with clone.with_suffix(".log").open("ab") as log:
         if subprocess.run(command, cwd=clone, stdout=log, stderr=log).returncode:
             raise SystemExit(f"{' '.join(command)} failed; see {log.name}")
-    cpu = sum(os.times()[2:4]) - sum(before[2:4])
-    return {"wall": (time.perf_counter() - start) / 60, "cpu": cpu / 60}
+    return (time.perf_counter() - start) / 60
 
 
-def measure(revision: str, folder: Path) -> dict[str, dict[str, float]]:
+def measure(revision: str, folder: Path) -> dict[str, float]:
     """Time `.ci/run` from nothing, and then `make book` with the set-up done but no cache."""
     commit = subprocess.check_output(["git", "rev-parse", "--short", revision], cwd=ROOT, text=True)
     clone = folder / commit.strip()
@@ -50,12 +48,11 @@ def main() -> None:
     folder = parser.parse_args().folder.resolve()
     folder.mkdir(parents=True, exist_ok=True)
     then, now = measure(RELEASE, folder), measure("HEAD", folder)
-    print(f"| Minutes (of CPU) | At {RELEASE} | Now | Ratio | Target |\n|---|---|---|---|---|")
+    print(f"| Minutes | At {RELEASE} | Now | Ratio | Target |\n|---|---|---|---|---|")
     for work, most in TARGET_MINUTES.items():
-        old, new = then[work]["wall"], now[work]["wall"]
+        old, new = then[work], now[work]
         verdict = "met" if new <= most else "missed"
-        both = " | ".join("{wall:.1f} ({cpu:.0f})".format(**run[work]) for run in (then, now))
-        print(f"| {work} | {both} | {old / new:.2f}× | {most}: {verdict} |")
+        print(f"| {work} | {old:.1f} | {new:.1f} | {old / new:.2f}× | {most}: {verdict} |")
 
 
 if __name__ == "__main__":
