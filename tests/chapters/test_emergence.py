@@ -26,11 +26,11 @@ def test_an_untrained_model_has_no_rate_and_keeps_its_readouts():
 @pytest.mark.slow
 def test_a_job_trains_the_run_once_and_tests_its_snapshot(monkeypatch, tmp_path):
     tiny = training.RECIPES["transformer-tiny"]
-    recipe = replace(tiny, steps=4, curriculum_steps=0, decay_steps=2, readout_prompts=64)
+    recipe = replace(tiny, steps=60, curriculum_steps=0, decay_steps=2, readout_prompts=64)
     monkeypatch.setattr(emergence, "RECIPE", recipe)
-    monkeypatch.setattr(emergence, "STEPS", [2, 4])
+    monkeypatch.setattr(emergence, "STEPS", [2, 60])
     monkeypatch.chdir(tmp_path)
-    early, late = emergence.at_step(2), emergence.at_step(4)
+    early, late = emergence.at_step(2), emergence.at_step(60)
     assert list(late) == list(emergence.stored)
     assert early.errors[0] != late.errors[0]
     final = emergence.measure(models.load("runs/seed-1.safetensors"), tiny.architecture.dim)
