@@ -1,6 +1,7 @@
 """Argument checks shared by every subpackage. Each error names the argument and what is allowed."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from numbers import Integral
 from typing import Any
 
@@ -68,6 +69,25 @@ def prompts(x: ArrayLike, y: ArrayLike) -> tuple[Array, Array]:
     return inputs, labels
 
 
+def examples(x: ArrayLike, y: ArrayLike, *batch: str) -> tuple[Array, Array]:
+    """Return labelled points as arrays of shape (*batch, n, dim) and (*batch, n)."""
+    inputs, labels = array("x", x, (*batch, "n", "dim")), array("y", y, (*batch, "n"))
+    if inputs.size == 0:
+        raise ValueError(f"x must hold at least one point and one dimension, got {inputs.shape}")
+    if labels.shape != inputs.shape[:-1]:
+        raise ValueError(
+            f"y must hold one label per row of x, shape {inputs.shape[:-1]}, got {labels.shape}"
+        )
+    return inputs, labels
+
+
+def points(name: str, value: ArrayLike, dim: int) -> Array:
+    """Return points, (m, dim), for something that was made for that dimension."""
+    if (result := array(name, value, ("m", "dim"))).shape[1] != dim:
+        raise ValueError(f"{name} must have {dim} columns, got {result.shape[1]}")
+    return result
+
+
 def generator(seed: Seed) -> np.random.Generator:
     """Return a generator for a non-negative integer, or for a sequence of them."""
     parts = seed if isinstance(seed, list | tuple | np.ndarray) else [seed]
@@ -85,3 +105,14 @@ def step_counts(
     if not isinstance(source, Iterable):
         raise ValueError(f"{name} must be a list of step counts, such as [{steps}], got {steps!r}")
     return [integer(f"each entry of {name}", step, minimum) for step in source]
+
+
+@contextmanager
+def extra(name: str, user: str) -> Iterator[None]:
+    """Turn a failed import into the name of the package's extra that `user` needs."""
+    try:
+        yield
+    except ImportError as error:
+        raise ValueError(
+            f"{user} needs {error.name}; install icl-support with its [{name}] extra"
+        ) from error

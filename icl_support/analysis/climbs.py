@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from icl_support import _checks
 from icl_support._types import Array, Seed
-from icl_support.analysis.estimates import Estimate, resample, student
+from icl_support.analysis.estimates import Estimate, over_prompts, student
 
 # GD's step counts: zero, and then six to a doubling, or every one if fewer
 WHOLE = np.unique(np.r_[0, np.exp2(np.arange(121) / 6)].round().astype(int))
@@ -50,17 +50,16 @@ def measure(cosines: Array, seed: Seed) -> Climb:
     count, means = cosines.shape[-1], cosines.mean(-1)
     steps, climbing = WHOLE[means[:, IS_WHOLE].argmax(1)], _under_way(means[:, IS_WHOLE])
 
-    def over_prompts(picks: NDArray[np.intp]) -> Array:
-        """Return the rate and the bend, (2, ...), of one sample of the prompts or of many."""
-        times = np.apply_along_axis(np.bincount, -1, picks, minlength=count)
-        alike = np.tensordot(times, cosines[climbing], (-1, -1))
+    def shape(weights: Array) -> Array:
+        """Return the rate and the bend, (2, ...), for one weighting of the prompts or for many."""
+        alike = np.tensordot(weights, cosines[climbing], (-1, -1))
         heights = np.log2(np.maximum(WHOLE[alike[..., IS_WHOLE].argmax(-1)], 1))
         misfits = _misfits(climbing, FINE[alike.argmax(-1)])
         return np.stack([heights @ _slope(climbing), _BENDS[misfits.argmin(-1)]])
 
     rate = bend = None
     if len(climbing) > 1:
-        rate, bend = resample(over_prompts, count, _checks.generator(seed), vectorised=True)
+        rate, bend = over_prompts(shape, count, _checks.generator(seed))
         rate = cover_grid(rate, climbing, steps[climbing])
         bend = _cover_misfit(bend, climbing, FINE[means[climbing].argmax(1)])
     lowest = float(means[climbing].max(1).min(initial=1))

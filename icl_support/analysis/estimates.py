@@ -10,6 +10,8 @@ from numpy.typing import ArrayLike, NDArray
 from icl_support import _checks, _memory
 from icl_support._types import Array, Seed
 
+_RESAMPLES = 200
+
 
 @dataclass(frozen=True)
 class Estimate:
@@ -90,19 +92,31 @@ def resample(
     statistic: Callable[[NDArray[np.intp]], ArrayLike],
     size: int,
     rng: np.random.Generator,
-    resamples: int = 200,
-    *,
-    vectorised: bool = False,
+    resamples: int = _RESAMPLES,
 ) -> list[Estimate]:
     """Return each entry of a statistic of `size` draws, with a 95% percentile interval.
 
-    The statistic takes the indices of the draws, (size,), and returns a number or (k,) of them. If
-    `vectorised`, it also takes (resamples, size), and then returns (resamples,) or (k, resamples).
+    The statistic takes the indices of the draws, (size,), and returns a number or (k,) of them.
     """
-    picks = rng.integers(size, size=(resamples, size))
-    values = statistic(picks) if vectorised else np.stack([statistic(row) for row in picks], -1)
-    ends = [_quantile(np.asarray(values, float), level) for level in (0.025, 0.975)]
-    rows = np.column_stack([statistic(np.arange(size)), *ends]).astype(float).tolist()
+    values = [statistic(picks) for picks in rng.integers(size, size=(resamples, size))]
+    return _intervals(statistic(np.arange(size)), np.stack(values, -1))
+
+
+def over_prompts(
+    statistic: Callable[[Array], ArrayLike], count: int, rng: np.random.Generator
+) -> list[Estimate]:
+    """Do as `resample` in one call, for a statistic of each prompt's weight in a mean.
+
+    It takes (count,) and returns a number or (k,). Given (resamples, count), it adds a last axis.
+    """
+    picks = rng.integers(count, size=(_RESAMPLES, count))
+    weights = np.apply_along_axis(np.bincount, -1, picks, minlength=count) / count
+    return _intervals(statistic(np.full(count, 1 / count)), statistic(weights))
+
+
+def _intervals(whole: ArrayLike, resampled: ArrayLike) -> list[Estimate]:
+    ends = [_quantile(np.asarray(resampled, float), level) for level in (0.025, 0.975)]
+    rows = np.column_stack([whole, *ends]).astype(float).tolist()
     return [Estimate(value, min(low, value), max(high, value)) for value, low, high in rows]
 
 

@@ -84,9 +84,7 @@ def hold_out_extremes(
         A dictionary that prints as a table, with an `Extreme` under each key such as
         `("age", "low")`. Its `untested` names the ends that were left out.
     """
-    inputs, labels = _checks.array("x", x, ("n", "d")), _checks.array("y", y, ("n",))
-    if len(labels) != len(inputs):
-        raise ValueError(f"y must hold one label per row of x, {len(inputs)}, got {len(labels)}")
+    inputs, labels = _checks.examples(x, y)
     if (share := _checks.number("share", share, positive=True)) > 0.25:
         raise ValueError(f"share must be at most 0.25, got {share:g}")
     if (most := int(share * len(labels))) < _FEWEST:
@@ -112,7 +110,9 @@ def hold_out_extremes(
             (answers(predict, inputs[rows], "on held-out rows") - labels[rows]) ** 2
             for rows in (beyond, inside)
         )
-        linear = (_linear(steady[kept], labels[kept], steady[beyond]) - labels[beyond]) ** 2
+        slopes, _ = columns.linear_fit(steady[kept], labels[kept])
+        line = labels[kept].mean() + (steady[beyond] - steady[kept].mean(0)) @ slopes
+        linear = (line - labels[beyond]) ** 2
         floor = (1e-7 * np.abs(labels).max()) ** 2 or 1.0  # errors of rounding count as equal
         (ratio,) = resample(
             lambda at: np.sqrt((own[at].mean() + floor) / (linear[at].mean() + floor)),
@@ -146,10 +146,3 @@ def _trainer(fit: Any) -> Callable[[Any, Array], Any]:
             f"a scikit-learn estimator; got {type(fit).__name__}"
         )
     return fit
-
-
-def _linear(x: Array, y: Array, new: Array) -> Array:
-    middle, spreads = x.mean(0), columns.spreads(x)
-    spreads[spreads == 0] = np.inf
-    weights = np.linalg.lstsq((x - middle) / spreads, y - y.mean(), rcond=1e-7)[0]
-    return y.mean() + (new - middle) / spreads @ weights

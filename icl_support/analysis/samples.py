@@ -66,11 +66,10 @@ def _split(scores: Array, y: Array) -> tuple[float, float]:
         )
     if not np.ptp(columns.steadied(y[:, None])):
         raise ValueError("labels are all equal, so they show neither signal nor noise")
-    y = y - y.mean()
-    weights, _, rank, _ = np.linalg.lstsq(scores, y, rcond=1e-7)
+    weights, rank = columns.linear_fit(scores, y)
     if (spare := len(y) - rank - 1) < 1:
         raise ValueError(
             f"labels need over {rank + 1} rows to tell noise from signal, got {len(y)}"
         )
-    noise = float(np.sum((y - scores @ weights) ** 2) / spare)
+    noise = float(np.var(y - scores @ weights) * len(y) / spare)
     return noise**0.5, max(float(y.var(ddof=1)) - noise, 0.0)

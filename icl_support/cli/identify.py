@@ -63,12 +63,8 @@ def writer(flag: str, name: str, suffixes: Sequence[str], function: str) -> tupl
         raise ValueError(f"{flag} must end in {_tables.joined(suffixes, 'or')}, got {name!r}")
     if not path.parent.is_dir():
         raise ValueError(f"{flag} must be in a folder that exists, got {name!r}")
-    try:
+    with _checks.extra("book", flag):
         return path, getattr(book, function)
-    except ImportError as error:
-        raise ValueError(
-            f"{flag} needs {error.name}; install icl-support with its [book] extra"
-        ) from error
 
 
 def run(args: argparse.Namespace) -> None:

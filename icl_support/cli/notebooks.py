@@ -7,18 +7,16 @@ import argparse
 import importlib
 from pathlib import Path
 
+from icl_support import _checks
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("folder", metavar="DIR", help="where to write them")
 
 
 def run(args: argparse.Namespace) -> None:
-    try:
+    with _checks.extra("book", "notebooks"):
         notebooks = importlib.import_module("icl_support.book.export.notebooks")
-    except ImportError as error:
-        raise ValueError(
-            f"notebooks needs {error.name}; install icl-support with its [book] extra"
-        ) from error
     written, kept = notebooks.write_all(Path(args.folder).expanduser())
     count = f"{len(written)} notebook{'' if len(written) == 1 else 's'}"
     print(f"Wrote {count} to {args.folder}" if written else f"Nothing to update in {args.folder}")

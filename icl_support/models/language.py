@@ -56,12 +56,8 @@ class LanguageModel:
     ) -> None:
         self._write = _NUMBERS[_settings.choose("numbers", numbers, _NUMBERS)]
         self._step = _checks.number("reach", reach, positive=True) / _TOP
-        try:
+        with _checks.extra("language", "LanguageModel"):
             from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
-        except ImportError as error:
-            raise ValueError(
-                f"LanguageModel needs {error.name}; install icl-support with its [language] extra"
-            ) from error
         self._name = fspath(name)
         place = Path(name).expanduser() if self._name.startswith("~") else self._name
 

@@ -54,8 +54,6 @@ class MLP(nn.Module):
     @torch.no_grad()
     def predict(self, x: ArrayLike) -> Array:
         """Map points, (m, dim), to predictions, (m,)."""
-        points = _checks.array("x", x, ("m", "dim"))
-        if points.shape[1] != self.dim:
-            raise ValueError(f"x must have {self.dim} columns, got {points.shape[1]}")
+        points = _checks.points("x", x, self.dim)
         chunks = torch.from_numpy(points.copy()).to(self.head.weight).split(4096)
         return torch.cat([self(chunk) for chunk in chunks]).double().cpu().numpy()

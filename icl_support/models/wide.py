@@ -83,7 +83,4 @@ class WideNetworks(nn.Module):
         return nn.functional.pad(x, (0, 1), value=1.0) if self.bias else x
 
     def _points(self, x: ArrayLike) -> Tensor:
-        points = _checks.array("x", x, ("m", "dim"))
-        if points.shape[1] != self.dim:
-            raise ValueError(f"x must have {self.dim} columns, got {points.shape[1]}")
-        return torch.from_numpy(points.copy()).to(self.a)
+        return torch.from_numpy(_checks.points("x", x, self.dim).copy()).to(self.a)

@@ -48,11 +48,7 @@ def ntk_regression(
         A function from points, (m, d), to predictions, (m,). If x and those points are both
         DataFrames, their columns are matched by name.
     """
-    inputs, labels = _checks.array("x", x, ("n", "d")), _checks.array("y", y, ("n",))
-    if inputs.size == 0:
-        raise ValueError(f"x must hold at least one point and one dimension, got {inputs.shape}")
-    if len(labels) != len(inputs):
-        raise ValueError(f"y must hold one label per row of x, {len(inputs)}, got {len(labels)}")
+    inputs, labels = _checks.examples(x, y)
     norms, units = _polar(inputs, bias)
     # A network without biases is zero at the origin, whatever the label says.
     live, names = norms > 0, _tables.names(x)
@@ -100,10 +96,7 @@ def _fit(units: Array, norms: Array, labels: Array) -> Array:
 
 
 def _like(name: str, points: ArrayLike, dim: int, columns: tuple[str, ...] | None) -> Array:
-    result = _checks.array(name, _tables.aligned(name, points, columns), ("m", "d"))
-    if result.shape[1] != dim:
-        raise ValueError(f"{name} must have {dim} columns to agree with x, got {result.shape[1]}")
-    return result
+    return _checks.points(name, _tables.aligned(name, points, columns), dim)
 
 
 def _polar(points: Array, bias: bool) -> tuple[Array, Array]:

@@ -15,6 +15,8 @@ from concurrent.futures import CancelledError, ThreadPoolExecutor, as_completed
 from contextlib import suppress
 from typing import Any
 
+from icl_support import _checks
+
 Job = dict[str, Any]
 # Each job's place in the list, with its `metrics` or its `failure`, in the order that they end.
 Outcomes = Generator[tuple[int, dict[str, Any]], None, None]
@@ -44,12 +46,8 @@ def locally(jobs: Sequence[Job], at_once: int) -> Outcomes:
 
 def on_cluster(jobs: Sequence[Job], address: str, say: Callable[[str], None]) -> Outcomes:
     """Run the jobs through a Dask scheduler, which hands a dead worker's jobs to the others."""
-    try:
+    with _checks.extra("cluster", "scheduler"):
         import distributed
-    except ImportError as error:
-        raise ValueError(
-            "scheduler needs Dask; install icl-support with its [cluster] extra"
-        ) from error
     try:
         client = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:

@@ -143,14 +143,7 @@ def fit_wide(
 
 
 def _examples(x: ArrayLike, y: ArrayLike, *batch: str) -> tuple[Tensor, Tensor]:
-    inputs = _checks.array("x", x, (*batch, "n", "dim"))
-    labels = _checks.array("y", y, (*batch, "n"))
-    if inputs.size == 0:
-        raise ValueError(f"x must hold at least one point and one dimension, got {inputs.shape}")
-    if labels.shape != inputs.shape[:-1]:
-        raise ValueError(
-            f"y must hold one label per row of x, shape {inputs.shape[:-1]}, got {labels.shape}"
-        )
+    inputs, labels = _checks.examples(x, y, *batch)
     return torch.from_numpy(inputs.copy()).float(), torch.from_numpy(labels.copy()).float()
 
 

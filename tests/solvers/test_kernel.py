@@ -106,7 +106,7 @@ def test_integers_zeros_and_no_queries():
     ("x", "y", "message"),
     [
         ([[np.nan]], [1], "x contains NaN"),
-        ([1, 2], [1, 2], r"x must have shape \(n, d\)"),
+        ([1, 2], [1, 2], r"x must have shape \(n, dim\)"),
         ([[1], [2]], [1], "y must hold one label per row"),
         (np.zeros((0, 2)), [], "at least one point"),
         (np.ones((10**6, 1)), np.ones(10**6), "1000000 × 1000000 points would take .* GB"),

@@ -1,14 +1,12 @@
 """Properties of a learner that can be measured with no candidate algorithm in mind."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
 
 from icl_support._types import Array
-from icl_support.analysis.estimates import Estimate, resample
+from icl_support.analysis.estimates import Estimate, over_prompts
 from icl_support.analysis.learner import Learner
 from icl_support.data import Prompts
 
@@ -47,17 +45,6 @@ class Fingerprints:
     input_scale: Estimate | None
     label_scale: Estimate | None
     noise: Estimate
-
-
-def over_prompts(
-    statistic: Callable[[Array], ArrayLike], count: int, rng: np.random.Generator
-) -> list[Estimate]:
-    """Bootstrap a statistic of the weights, (..., count), that a mean gives to the prompts."""
-
-    def weighted(picks: NDArray[np.intp]) -> ArrayLike:
-        return statistic(np.apply_along_axis(np.bincount, -1, picks, minlength=count) / count)
-
-    return resample(weighted, count, rng, vectorised=True)
 
 
 class BandRegression:

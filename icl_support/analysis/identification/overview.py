@@ -6,8 +6,7 @@ import numpy as np
 
 from icl_support import data, solvers
 from icl_support._types import Array
-from icl_support.analysis.estimates import Estimate
-from icl_support.analysis.identification.fingerprints import over_prompts
+from icl_support.analysis.estimates import Estimate, over_prompts
 from icl_support.analysis.identification.report import Report
 from icl_support.analysis.identification.verdict import Trial, telling
 from icl_support.analysis.learner import Learner

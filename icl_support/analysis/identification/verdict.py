@@ -11,14 +11,10 @@ import numpy as np
 
 from icl_support import _tables
 from icl_support._types import Array
-from icl_support.analysis.estimates import Estimate
+from icl_support.analysis.estimates import Estimate, over_prompts
 from icl_support.analysis.identification.candidates import Variant
 from icl_support.analysis.identification.findings import Candidate, Layer, Match, Status
-from icl_support.analysis.identification.fingerprints import (
-    BandRegression,
-    Fingerprints,
-    over_prompts,
-)
+from icl_support.analysis.identification.fingerprints import BandRegression, Fingerprints
 from icl_support.analysis.identification.problems import Problems
 from icl_support.analysis.identification.report import Report
 from icl_support.analysis.identification.search import Fit, first_good, squares

@@ -96,12 +96,9 @@ def _far_ends(steps: Array, outputs: Array) -> tuple[NDArray[np.str_], Array]:
 def _affine(inputs: Array, outputs: Array) -> tuple[Array, float]:
     if np.ptp(outputs) == 0:
         return np.zeros(inputs.shape[1]), 1.0
-    spreads = columns.spreads(inputs)
-    spreads[spreads == 0] = np.inf
-    scores, outputs = (inputs - inputs.mean(0)) / spreads, outputs - outputs.mean()
-    weights = np.linalg.lstsq(scores, outputs, rcond=1e-6)[0]
-    left = np.sum((outputs - scores @ weights) ** 2) / np.sum(outputs**2)
-    return weights / spreads, float(1 - left)
+    weights, _ = columns.linear_fit(inputs, outputs)
+    left = np.var(outputs - (inputs - inputs.mean(0)) @ weights) / np.var(outputs)
+    return weights, float(1 - left)
 
 
 def as_function(predict: Any, x: Any) -> Callable[[Array], Any]:

@@ -1,9 +1,8 @@
 """The figure of a report from `analysis.identify`."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from os import PathLike
-from textwrap import fill
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -14,16 +13,13 @@ from icl_support.analysis.identification.verdict import FITS
 from icl_support.book.figures import staircases, stills
 from icl_support.book.figures.style import COLORS
 
-_LETTERS = 50  # of a title, over one panel
 _LEAST, _MOST = 1e-4, 10  # the range of the share unexplained that is drawn
 
 
 def show_report(report: Report) -> None:
     """Show a report's ranking, its last layer's filter and, for several layers, its staircase."""
-    axes = stills.panels(len(panels(report)))
-    _draw(report, axes)
     stills.show(
-        *axes,
+        *stills.drawn(panels(report)),
         caption="Which algorithm is closest to the model, and is it close enough? Bars are 95% "
         "intervals. A candidate fits if it lies left of the dashed line.",
         cut="Points on an edge of the ranking lie beyond it, and the heat maps, if any, leave out "
@@ -39,33 +35,24 @@ def save_report(report: Report | Mapping[str, Report], path: str | PathLike[str]
     For several models, give a dictionary by name. Each gets a row: ranking, GD steps and pace.
     """
     if not isinstance(report, Mapping):
-        with stills.saved(len(panels(report)), path) as axes:
-            _draw(report, axes)
-            lines = (fill(line, _LETTERS * min(len(axes), 3)) for line in headline(report))
-            axes[0].figure.suptitle("\n".join(lines), x=0.01, ha="left", fontsize=10)
+        stills.save(panels(report), path, "\n".join(headline(report)))
         return
-    rows = {name: panels(one) for name, one in report.items()}
-    if not rows:
+    if not report:
         raise ValueError("report must hold at least one report")
-    with stills.saved(3 * len(rows), path) as axes:
-        for row, (name, (ranking, filter_, *others)) in enumerate(rows.items()):
-            draws = [ranking, *(others[-2:] or [filter_, Axes.set_axis_off])]
-            for draw, ax in zip(draws, axes[3 * row :], strict=False):
-                draw(ax)
-            axes[3 * row].set_title(str(name), parse_math=False)
+    draws: list[stills.Draw] = []
+    for name, one in report.items():
+        _, filter_, *others = panels(one)
+        draws.append(partial(_ranking, one, title=str(name)))
+        draws += others[-2:] or [filter_, Axes.set_axis_off]
+    stills.save(draws, path)
 
 
-def panels(report: Report) -> list[Callable[[Axes], None]]:
+def panels(report: Report) -> list[stills.Draw]:
     """Return what draws each panel: the ranking, the filter, and those of any staircase."""
     if not isinstance(report, Report):
         raise ValueError(f"report must come from analysis.identify, got {type(report).__name__}")
     stairs = staircases.panels(report.staircase) if report.staircase else []
     return [partial(_ranking, report), partial(_filter, report), *stairs]
-
-
-def _draw(report: Report, axes: Sequence[Axes]) -> None:
-    for draw, ax in zip(panels(report), axes, strict=True):
-        draw(ax)
 
 
 def _label(name: str) -> str:
@@ -78,13 +65,14 @@ def _bars(values: Sequence[Estimate], low: float, high: float) -> tuple[np.ndarr
     return ends[1], np.diff(ends, axis=0)
 
 
-def _ranking(report: Report, ax: Axes) -> None:
+def _ranking(report: Report, ax: Axes, title: str = "Ranking") -> None:
     for place, entry in enumerate(report.ranking):
         value, bars = _bars([entry.unexplained], _LEAST, _MOST)
         ax.errorbar(value, place, xerr=bars, fmt="o", color=COLORS[entry.name], clip_on=False)
     ax.axvline(FITS, color=COLORS["reference"], linestyle="--", linewidth=1)
     ax.set_yticks(range(len(report.ranking)), [_label(entry.name) for entry in report.ranking])
-    ax.set(title="Ranking", xscale="log", xlim=(_LEAST, _MOST), xlabel="Share unexplained")
+    ax.set_title(title, parse_math=False)
+    ax.set(xscale="log", xlim=(_LEAST, _MOST), xlabel="Share unexplained")
     ax.set_xticks([1e-4, 1e-2, 1], ["0.01%", "1%", "100%"])
     ax.invert_yaxis()
 

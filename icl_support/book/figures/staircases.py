@@ -1,6 +1,6 @@
 """The figure of `analysis.staircase`."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from functools import partial
 from itertools import chain, cycle, repeat
 from os import PathLike
@@ -27,14 +27,10 @@ def show_staircase(stairs: Staircase | Mapping[str, Staircase]) -> None:
         stairs: From `analysis.staircase`. For several models, give a dictionary by name: the heat
             maps and controls are those of the first, and each gets a line of best matches.
     """
-    draws = panels(stairs)
-    axes = stills.panels(len(draws), height=3.7)
-    for draw, ax in zip(draws, axes, strict=True):
-        draw(ax)
     several = isinstance(stairs, Mapping) and len(stairs) > 1
     whose = f" The shading is that of {next(iter(_named(stairs)))}." if several else ""
     stills.show(
-        *axes,
+        *stills.drawn(panels(stairs), height=3.7),
         caption="Which step count is most like each layer? Lighter is more alike, and the markers "
         f"show the best match.{whose} Newton's axis is linear and gradient descent's is "
         "logarithmic, so a straight ridge means steps that add up in one, and multiply in the "
@@ -47,13 +43,10 @@ def show_staircase(stairs: Staircase | Mapping[str, Staircase]) -> None:
 
 def save_staircase(stairs: Staircase | Mapping[str, Staircase], path: str | PathLike[str]) -> None:
     """Write the figure of `show_staircase` to a file, in the format that its suffix names."""
-    draws = panels(stairs)
-    with stills.saved(len(draws), path) as axes:
-        for draw, ax in zip(draws, axes, strict=True):
-            draw(ax)
+    stills.save(panels(stairs), path)
 
 
-def panels(stairs: Staircase | Mapping[str, Staircase]) -> list[Callable[[Axes], None]]:
+def panels(stairs: Staircase | Mapping[str, Staircase]) -> list[stills.Draw]:
     """Return what draws each panel."""
     named = _named(stairs)
     return [*(partial(_heat_map, solver, named) for solver in _TITLES), partial(_pace, named)]

@@ -1,13 +1,13 @@
 """Still figures and tables, with a caption, that read alike in Jupyter and in the book."""
 
 from base64 import b64encode
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from html import escape
 from io import BytesIO
 from itertools import chain
 from os import PathLike
 from pathlib import Path
+from textwrap import fill
 from typing import Protocol
 
 import matplotlib
@@ -19,6 +19,10 @@ from matplotlib.figure import Figure
 from icl_support import _checks, _files
 from icl_support.book import prose, session
 from icl_support.book.figures import cuts, style
+
+Draw = Callable[[Axes], object]
+
+_LETTERS = 50  # of a title, over one panel
 
 
 class Drawing(Protocol):
@@ -73,13 +77,23 @@ def images_html(images: Sequence[tuple[bytes, str]], alt: str) -> str:
     return f'<div class="icl-panels" role="group" aria-label="{escape(alt)}">{row}</div>'
 
 
-@contextmanager
-def saved(count: int, path: str | PathLike[str]) -> Iterator[list[Axes]]:
-    """Yield `count` axes, in rows of three, and then write their figure to a file."""
+def drawn(draws: Sequence[Draw], **size: float) -> list[Axes]:
+    """Return one of `panels` for each function, which has drawn on it."""
+    axes = panels(len(draws), **size)
+    for draw, ax in zip(draws, axes, strict=True):
+        draw(ax)
+    return axes
+
+
+def save(draws: Sequence[Draw], path: str | PathLike[str], title: str = "") -> None:
+    """Draw the same as one figure, in rows of three, and write it to a file."""
     with matplotlib.rc_context(style.MATPLOTLIB):
-        rows, columns = -(-count // 3), min(count, 3)
+        rows, columns = -(-len(draws) // 3), min(len(draws), 3)
         figure = Figure(figsize=(4.2 * columns, 3.5 * rows), layout="constrained")
-        yield [figure.add_subplot(rows, columns, place + 1) for place in range(count)]
+        for place, draw in enumerate(draws, 1):
+            draw(figure.add_subplot(rows, columns, place))
+        if lines := [fill(line, _LETTERS * columns) for line in title.splitlines()]:
+            figure.suptitle("\n".join(lines), x=0.01, ha="left", fontsize=10)
         file, image = Path(path), BytesIO()
         figure.savefig(image, format=file.suffix[1:], dpi=150, facecolor="white")
     _files.replace(file, image.getvalue())
