@@ -12,7 +12,7 @@ from bs4 import BeautifulSoup, Tag
 from sphinx.application import Sphinx
 
 import icl_support
-from icl_book import built, sharing
+from icl_book import built, drawings, sharing
 
 LINKS = "_static/icl/pdf.css"  # it hides the site's links to the PDF, until there is one
 CORE = re.compile(r"Part I+:|Start|Putting")  # the captions of the core path
@@ -55,7 +55,7 @@ def gather(root: Path, *, whole: bool = False) -> Book:
             solutions.select("#solutions")[0].append(_parsed(part))
         for aside in article.select("details.sd-dropdown"):
             aside["open"] = ""
-        articles[page] = built.drop(article, "details.hide")
+        articles[page] = drawings.for_paper(built.drop(article, "details.hide"))
     contents, lines, last = [], [], ""
     for page, article in [*articles.items(), ("", solutions)]:
         if (part := chosen.get(page, last)) != last:
@@ -72,7 +72,7 @@ def gather(root: Path, *, whole: bool = False) -> Book:
         "{edition}": f"{'The whole book' if whole else 'The core path'}, version "
         f"{icl_support.__version__}",
         "{contents}": "".join(lines),
-        "{articles}": "".join(map(str, [*articles.values(), solutions])),
+        "{articles}": "".join(map(str, [*articles.values(), drawings.for_paper(solutions)])),
     }
     template = _TEMPLATE.read_text(encoding="utf-8")
     return Book(re.sub(r"\{\w+\}", lambda field: fields[field[0]], template), contents)

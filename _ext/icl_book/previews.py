@@ -1,7 +1,9 @@
 """Write what a citation, a term, an equation's number and a claim's link show when pointed at."""
 
 import json
+import posixpath
 import re
+from collections.abc import Iterator
 from html import escape
 from pathlib import Path
 from typing import Any
@@ -9,11 +11,22 @@ from typing import Any
 from docutils import nodes
 from sphinx.application import Sphinx
 
-from icl_book import built, ledger, search
+from icl_book import built, ledger
 from icl_support.book.claims import cards
 
-_REFERENCES = "chapters/references.html"
+_GLOSSARY, _REFERENCES = "chapters/glossary", "chapters/references.html"
 _EQUATION = re.compile(r'id="(equation-[^"]+)">\s*<span class="eqno">.*?</span>(.*?)</div>', re.S)
+
+
+def definitions(site: Path) -> Iterator[dict[str, str]]:
+    """Yield each term of the glossary, with its definition and the section that teaches it."""
+    if (path := site / f"{_GLOSSARY}.html").exists():
+        for entry in built.article(path).select("p:has(> strong):has(> a)"):
+            term, link = built.text(entry.strong).rstrip("."), entry.select("a")[-1].extract()
+            url = posixpath.normpath(posixpath.join(_GLOSSARY, "..", str(link["href"])))
+            for other in entry.select("a"):
+                other.unwrap()
+            yield {"term": term, "url": url, "html": str(entry)}
 
 
 def _write(app: Sphinx, error: Exception | None) -> None:
@@ -30,7 +43,7 @@ def _write(app: Sphinx, error: Exception | None) -> None:
         claim, verdict = found.card.claim, cards.badge(found.card.verdict)
         address = f"{app.builder.get_target_uri(found.page)}#claim-{claim.id}"
         links[address] = f'<p class="mathjax_ignore">{verdict} {escape(claim.statement)}</p>'
-    contents = json.dumps({"links": links, "terms": list(search.definitions(site))})
+    contents = json.dumps({"links": links, "terms": list(definitions(site))})
     (site / "_static/icl/contents.js").write_text(f"const iclContents = {contents};\n", "utf-8")
 
 

@@ -1,7 +1,6 @@
 """Write the text of every section as a script, for a search that works from a folder."""
 
 import json
-import posixpath
 from collections.abc import Iterator
 from copy import copy
 from pathlib import Path
@@ -11,7 +10,6 @@ from sphinx.application import Sphinx
 
 from icl_book import built
 
-_GLOSSARY = "chapters/glossary"
 _NOT_PROSE = "script, noscript, .headerlink, .cell_input, details.hide, div.math, td, .icl-controls"
 _NOT_PROSE += ", .icl-question > ul, .icl-exercise > details"  # an excerpt would give answers away
 _NOT_PROSE += ", .icl-ledger"  # its cards are found where they were measured
@@ -33,17 +31,6 @@ def passages(article: Tag, address: str) -> Iterator[dict[str, str]]:
             heading.extract()
             url = f"{address}#{anchor}"
             yield {"page": page, "title": title, "url": url, "text": built.text(own)}
-
-
-def definitions(site: Path) -> Iterator[dict[str, str]]:
-    """Yield each term of the glossary, with its definition and the section that teaches it."""
-    if (path := site / f"{_GLOSSARY}.html").exists():
-        for entry in built.article(path).select("p:has(> strong):has(> a)"):
-            term, link = built.text(entry.strong).rstrip("."), entry.select("a")[-1].extract()
-            url = posixpath.normpath(posixpath.join(_GLOSSARY, "..", str(link["href"])))
-            for other in entry.select("a"):
-                other.unwrap()
-            yield {"term": term, "url": url, "html": str(entry)}
 
 
 def _write(app: Sphinx, error: Exception | None) -> None:

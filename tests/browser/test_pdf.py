@@ -12,11 +12,12 @@ from pypdf import PdfReader
 pytestmark = [pytest.mark.site, pytest.mark.usefixtures("browser")]  # without one there is no PDF
 
 ROOT = Path(__file__).parents[2]
+PDF = ROOT / "_build/html/book.pdf"
 
 
 @cache
 def book():
-    return PdfReader(ROOT / "_build/html/book.pdf")
+    return PdfReader(PDF)
 
 
 @cache
@@ -27,6 +28,12 @@ def letters(number):
 def starts():
     marks = [mark for mark in book().outline if not isinstance(mark, list)]
     return {mark.title: book().get_destination_page_number(mark) for mark in marks}
+
+
+def text(title):
+    ends = [*starts().values(), len(book().pages)]
+    (place,) = (at for at, name in enumerate(starts()) if name.endswith(title))
+    return "".join(map(letters, range(*ends[place : place + 2])))
 
 
 def test_contents_and_bookmarks_give_each_chapters_numbered_page():
@@ -40,11 +47,6 @@ def test_contents_and_bookmarks_give_each_chapters_numbered_page():
 
 
 def test_a_chapter_has_todays_numbers_and_its_solutions_are_at_the_back():
-    def text(title):
-        ends = [*starts().values(), len(book().pages)]
-        (place,) = (at for at, name in enumerate(starts()) if name.endswith(title))
-        return "".join(map(letters, range(*ends[place : place + 2])))
-
     chapter = built.article(ROOT / "_build/html/chapters/task_complexity/counting_tasks.html")
     numbers = ["".join(number.text.split()) for number in chapter.select(".pasted-text")]
     assert len(numbers) > 15
@@ -52,6 +54,11 @@ def test_a_chapter_has_todays_numbers_and_its_solutions_are_at_the_back():
     for answer in ("Addupthecostsofthedirections", "Right.Everyentrylearns"):
         assert (answer in text("Counting tasks"), answer in text("Solutions")) == (False, True)
     assert re.findall(r"\\[a-z(]+", text("Counting tasks")) == []
+
+
+def test_figures_are_drawings_whose_labels_are_text():
+    assert b"/Subtype /Image" not in PDF.read_bytes()
+    assert "Beforetraining" in text("Build it in")  # the title of a panel
 
 
 def test_every_link_leads_into_the_pdf_or_to_the_web():
