@@ -8,7 +8,6 @@ from icl_support._types import Array
 # Unix times that span 40 minutes vary by little over three.
 _SLACK: dict[type[np.floating], int] = {np.float32: 2, np.float64: 256}
 _RESIDUE = 1e-4  # the most that is left where numbers of everyday size cancel in float32
-_DEPENDENT = 1e-6  # standardised columns that differ by less are copies, up to float32's rounding
 
 
 def steadied(x: Array) -> Array:
@@ -41,9 +40,12 @@ def spreads(x: Array) -> Array:
     return np.hypot.reduce(shifted - shifted.mean(0), axis=0, initial=0.0) / len(x) ** 0.5
 
 
-def linear_fit(x: Array, y: Array) -> tuple[Array, int]:
-    """Return the slopes of least squares with an intercept, in any units, and the columns' rank."""
+def linear_fit(x: Array, y: Array, cutoff: float = 1e-7) -> tuple[Array, int]:
+    """Return the slopes of least squares with an intercept, in any units, and the columns' rank.
+
+    Standardised columns that differ by less than `cutoff` count as copies.
+    """
     sizes = spreads(x)
     sizes[sizes == 0] = np.inf
-    weights, _, rank, _ = np.linalg.lstsq((x - x.mean(0)) / sizes, y - y.mean(), rcond=_DEPENDENT)
+    weights, _, rank, _ = np.linalg.lstsq((x - x.mean(0)) / sizes, y - y.mean(), rcond=cutoff)
     return weights / sizes, int(rank)

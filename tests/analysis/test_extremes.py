@@ -84,3 +84,11 @@ def test_equal_values_stay_together_and_what_is_left_out_is_named():
 def test_bad_input_names_its_cause(arguments, share, message):
     with pytest.raises(ValueError, match=message):
         analysis.hold_out_extremes(*arguments, share=share)
+
+
+def test_the_linear_fit_sees_a_short_duration_between_two_times():
+    rng = np.random.default_rng(0)
+    start, duration = 1.7e9 + 3e7 * rng.random(100), 30 * rng.random(100)
+    x = np.column_stack([start, start + duration])
+    found = analysis.hold_out_extremes(lambda x, y: lambda new: 0 * new[:, 0], x, duration)
+    assert max(one.linear for one in found.values()) < 1e-3

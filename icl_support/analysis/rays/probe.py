@@ -96,7 +96,7 @@ def _far_ends(steps: Array, outputs: Array) -> tuple[NDArray[np.str_], Array]:
 def _affine(inputs: Array, outputs: Array) -> tuple[Array, float]:
     if np.ptp(outputs) == 0:
         return np.zeros(inputs.shape[1]), 1.0
-    weights, _ = columns.linear_fit(inputs, outputs)
+    weights, _ = columns.linear_fit(inputs, outputs, 1e-6)  # float32 must not set a slope
     left = np.var(outputs - (inputs - inputs.mean(0)) @ weights) / np.var(outputs)
     return weights, float(1 - left)
 
