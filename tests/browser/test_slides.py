@@ -28,6 +28,9 @@ FAULTS = """() => {
     return shown.filter(part => out(part.getBoundingClientRect()) || (part.src && small(part)))
         .map(part => `${slide.querySelector('h1, h2').textContent}: ${part.tagName}`);
 }"""
+OFF_THE_PAGE = """() => [...document.querySelectorAll('section :is(label, svg, img, p)')].filter(
+    part => part.getBoundingClientRect().right
+        > part.closest('section').getBoundingClientRect().right)"""
 
 WORDS = (
     """() => [...document.querySelectorAll('.icl-words')].map(words => words.textContent).join()"""
@@ -92,6 +95,14 @@ def test_a_magnified_playground_takes_a_point_where_it_is_clicked(open_deck):
     assert page.evaluate("Reveal.getIndices().h") == 2
 
 
+def test_a_remote_turns_the_slide_and_leaves_a_menu_as_it_was(open_deck):
+    page = open_deck("extrapolation")
+    go_to(page, ":has(select)")
+    menu, at = page.locator("section select").first, page.evaluate("Reveal.getIndices().h")
+    menu.press("PageDown")
+    assert (page.evaluate("Reveal.getIndices().h"), menu.input_value()) == (at + 1, "0")
+
+
 def test_the_speaker_gets_the_notes_in_a_window(open_deck):
     page = open_deck("task_complexity")
     with page.expect_popup() as popup:
@@ -100,11 +111,15 @@ def test_the_speaker_gets_the_notes_in_a_window(open_deck):
     popup.value.close()
 
 
-def test_a_deck_prints_a_slide_to_a_page_with_its_figures(open_deck):
-    page = open_deck("extrapolation", "?print-pdf")
+@pytest.mark.parametrize("name", DECKS)
+def test_a_deck_prints_a_whole_slide_to_a_page_with_its_figures(open_deck, name):
+    page = open_deck(name, "?print-pdf")
     page.locator(".pdf-page").first.wait_for()
     page.wait_for_function("!document.querySelector('.icl-interactive:not([data-frame])')")
-    assert page.locator(".icl-playground img:visible").count() == 4
+    page.wait_for_function(f"!({OFF_THE_PAGE})().length", timeout=10_000)  # charts redraw once
+    assert page.locator(".icl-playground img:visible").count() >= 2
     pages = PdfReader(io.BytesIO(page.pdf(prefer_css_page_size=True))).pages
     assert len(pages) == page.locator("section").count()
-    assert "Network" in pages[1].extract_text()
+    chart = page.evaluate("Reveal.getSlides().findIndex(x => x.querySelector('.icl-interactive'))")
+    label = page.locator(".icl-interactive .role-axis-title").first.text_content()
+    assert "".join(label.split()) in "".join(pages[chart].extract_text().split())

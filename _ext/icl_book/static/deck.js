@@ -21,8 +21,8 @@ Reveal.initialize({
   scrollActivationWidth: 0,
   pdfSeparateFragments: false,
   pdfMaxPagesPerSlide: 1,
-  // A playground's button keeps Space and Enter, and a menu its arrows.
-  keyboardCondition: (event) => !event.target.matches?.([" ", "Enter"].includes(event.key) ? "button, select" : "select"),
+  // A playground's button keeps Space and Enter, and a menu all but the keys of a remote.
+  keyboardCondition: (event) => event.key.startsWith("Page") || !event.target.matches?.([" ", "Enter"].includes(event.key) ? "button, select" : "select"),
   plugins: [RevealNotes],
 });
 // A control that keeps the focus would swallow the keys of the presenter's remote.
