@@ -37,7 +37,7 @@ def _cells(image: re.Match[str]) -> str:
     pixels = imread(BytesIO(b64decode(given["xlink:href"].partition(",")[2])))
     height, width = pixels.shape[:2]
     rows, columns = (
-        np.r_[0, 1 + np.diff(side, axis=0).any((1, 2)).nonzero()[0], len(side)]
+        np.r_[0, 1 + np.flatnonzero(np.diff(side, axis=0).any((1, 2))), len(side)]
         for side in (pixels, pixels.swapaxes(0, 1))
     )
     cells = (

@@ -20,6 +20,7 @@ _OF_THE_SITE = {"chapters/guide", "chapters/run"}
 _BACK = {"chapters/glossary", "chapters/notation", "chapters/references"}
 _NOT_ON_PAPER = ".headerlink, .icl-try, .icl-playground script, script[class], .toctree-wrapper"
 _NOT_ON_PAPER += ", .icl-card details > :not(summary), .icl-more, .icl-ledger > :not([data-part])"
+_OMITTED = " So are the chapters of further experiments, which is why the chapters' numbers jump."
 _TEMPLATE = Path(__file__).parent / "templates" / "paper.html"
 
 
@@ -48,7 +49,12 @@ def gather(root: Path, *, whole: bool = False) -> Book:
     solutions = _parsed('<article><section id="solutions"><h1>Solutions</h1></section></article>')
     for page in chosen:
         article = built.drop(built.article(root / f"_build/html/{page}.html"), _NOT_ON_PAPER)
+        for card in article.select(".icl-card"):  # other pages refer to it by this name
+            name = str(card["id"]).removeprefix("claim-")
+            card.select("summary")[0].append(_parsed(f" <code>{name}</code>"))
         _relink(article, page, chosen)
+        for link in article.select(".icl-claim > a[href^='#']"):
+            link["data-page"] = ""
         if answers := _take_answers(article, page):
             name, title = _anchor(page, "solved"), escape(built.text(article.h1))
             part = f'<section id="{name}"><h2>{title}</h2>{answers}</section>'
@@ -64,13 +70,13 @@ def gather(root: Path, *, whole: bool = False) -> Book:
             level, anchor = int(heading.name[1]), str(heading.find_parents("section")[0]["id"])
             title = built.text(built.spell_formulas(_parsed(str(heading))))
             contents.append((level, title, anchor))
-            lines.append(
-                f'<a class="level-{level}" href="#{anchor}"><span>{escape(title)}</span></a>'
-            )
+            name = f"<span>{escape(title)}</span>"
+            lines.append(f'<a class="level-{level}" data-page href="#{anchor}">{name}</a>')
     fields = {
         "{title}": escape(contents[0][1]),
         "{edition}": f"{'The whole book' if whole else 'The core path'}, version "
         f"{icl_support.__version__}",
+        "{omitted}": "" if whole else _OMITTED,
         "{contents}": "".join(lines),
         "{articles}": "".join(map(str, [*articles.values(), drawings.for_paper(solutions)])),
     }
@@ -121,7 +127,7 @@ def _take_answers(article: Tag, page: str) -> str:
             if built.text(fold.select("summary")[0].extract()) == "Hint":
                 fold.select("p")[0].insert(0, _parsed("<em>Hint.</em> "))
             answers.append(fold.extract().decode_contents())
-        task.append(_parsed(f'<p class="icl-source"><a href="#{name}">Solution</a></p>'))
+        task.append(_parsed(f'<p class="icl-source"><a data-page href="#{name}">Solution</a></p>'))
     return "".join(answers)
 
 

@@ -12,7 +12,7 @@ from icl_book import paper
 
 _FOOT = '<div style="width:100%;font:9pt serif;text-align:center" class="pageNumber"></div>'
 _DRAWN = "!document.querySelector('.icl-interactive:not([data-frame])')"
-_NUMBER = """pages => document.querySelectorAll('nav a').forEach(
+_NUMBER = """pages => document.querySelectorAll('a[data-page]').forEach(
     link => link.dataset.page = pages[link.getAttribute('href').slice(1)])"""
 
 
@@ -51,7 +51,7 @@ def write(root: Path, *, whole: bool = False) -> Path:
             page.goto(source.resolve().as_uri())
             page.evaluate("MathJax.startup.promise.then(() => document.fonts.ready).then(() => 0)")
             page.wait_for_function(_DRAWN, timeout=300_000)
-            # Chromium cannot number a table of contents, so a first print finds the pages.
+            # Chromium cannot give the page that a link leads to, so a first print finds the pages.
             _, places = _printed(page)
             page.evaluate(_NUMBER, {key: (place or 0) + 1 for key, place in places.items()})
             reader, places = _printed(page)

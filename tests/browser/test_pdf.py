@@ -56,6 +56,15 @@ def test_a_chapter_has_todays_numbers_and_its_solutions_are_at_the_back():
     assert re.findall(r"\\[a-z(]+", text("Counting tasks")) == []
 
 
+def test_a_link_to_a_card_or_a_solution_gives_its_page():
+    cards = re.findall(r"([a-z]+(?:-[a-z0-9]+)+)p\.(\d+)", text("What we found"))
+    assert len(cards) > 10
+    assert [card for card in cards if card[0][-8:] not in letters(int(card[1]) - 1)] == []
+    pages = re.findall(r"Solutionp\.(\d{3})", text("Counting tasks"))
+    assert pages
+    assert all(f"Exercise{n}." in letters(int(page) - 1) for n, page in enumerate(pages, 1))
+
+
 def test_figures_are_drawings_whose_labels_are_text():
     assert b"/Subtype /Image" not in PDF.read_bytes()
     assert "Beforetraining" in text("Build it in")  # the title of a panel

@@ -97,8 +97,8 @@ PLAYGROUND = Playground(
     still=_still,
     caption="What does a transformer make of your examples? Nothing is trained here: the points "
     "are its input, and the purple curve is its answer. The second panel gives each learner's "
-    "squared distance from ridge's curve, over that of guessing zero. It stops at 10⁻⁴, and a "
-    "triangle marks a value above its top.",
+    "squared distance from ridge's curve, over that of guessing zero. In the live view it stops "
+    "at 10⁻⁴, and a triangle marks a value above its top.",
     alt="Points with four curves through them, beside each learner's distance from ridge's curve "
     "by depth.",
     things_to_try=[
