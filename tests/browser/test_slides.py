@@ -116,7 +116,7 @@ def test_a_deck_prints_a_whole_slide_to_a_page_with_its_figures(open_deck, name)
     page = open_deck(name, "?print-pdf")
     page.locator(".pdf-page").first.wait_for()
     page.wait_for_function("!document.querySelector('.icl-interactive:not([data-frame])')")
-    page.wait_for_function(f"!({OFF_THE_PAGE})().length", timeout=10_000)  # charts redraw once
+    page.wait_for_function(f"!({OFF_THE_PAGE})().length")  # charts redraw once
     assert page.locator(".icl-playground img:visible").count() >= 2
     pages = PdfReader(io.BytesIO(page.pdf(prefer_css_page_size=True))).pages
     assert len(pages) == page.locator("section").count()
