@@ -117,9 +117,11 @@ def test_a_deck_prints_a_whole_slide_to_a_page_with_its_figures(open_deck, name)
     page.locator(".pdf-page").first.wait_for()
     page.wait_for_function("!document.querySelector('.icl-interactive:not([data-frame])')")
     page.wait_for_function(f"!({OFF_THE_PAGE})().length")  # charts redraw once
-    assert page.locator(".icl-playground img:visible").count() >= 2
+    stills = {"newton": 2, "task_complexity": 3, "extrapolation": 4}[name]
+    assert page.locator(".icl-playground img:visible").count() == stills
     pages = PdfReader(io.BytesIO(page.pdf(prefer_css_page_size=True))).pages
     assert len(pages) == page.locator("section").count()
+    assert name != "extrapolation" or "Network" in pages[1].extract_text()
     chart = page.evaluate("Reveal.getSlides().findIndex(x => x.querySelector('.icl-interactive'))")
     label = page.locator(".icl-interactive .role-axis-title").first.text_content()
     assert "".join(label.split()) in "".join(pages[chart].extract_text().split())
