@@ -61,7 +61,7 @@ def gather(root: Path, *, whole: bool = False) -> Book:
             solutions.select("#solutions")[0].append(_parsed(part))
         for aside in article.select("details.sd-dropdown"):
             aside["open"] = ""
-        articles[page] = drawings.for_paper(built.drop(article, "details.hide"))
+        articles[page] = built.drop(article, "details.hide")
     contents, lines, last = [], [], ""
     for page, article in [*articles.items(), ("", solutions)]:
         if (part := chosen.get(page, last)) != last:
@@ -78,7 +78,7 @@ def gather(root: Path, *, whole: bool = False) -> Book:
         f"{icl_support.__version__}",
         "{omitted}": "" if whole else _OMITTED,
         "{contents}": "".join(lines),
-        "{articles}": "".join(map(str, [*articles.values(), drawings.for_paper(solutions)])),
+        "{articles}": "".join(map(str, map(drawings.for_paper, [*articles.values(), solutions]))),
     }
     template = _TEMPLATE.read_text(encoding="utf-8")
     return Book(re.sub(r"\{\w+\}", lambda field: fields[field[0]], template), contents)

@@ -14,13 +14,13 @@ from sphinx.application import Sphinx
 from icl_book import built, ledger
 from icl_support.book.claims import cards
 
-_GLOSSARY, _REFERENCES = "chapters/glossary", "chapters/references.html"
+_GLOSSARY, _REFERENCES = "chapters/glossary.html", "chapters/references.html"
 _EQUATION = re.compile(r'id="(equation-[^"]+)">\s*<span class="eqno">.*?</span>(.*?)</div>', re.S)
 
 
-def definitions(site: Path) -> Iterator[dict[str, str]]:
+def _definitions(site: Path) -> Iterator[dict[str, str]]:
     """Yield each term of the glossary, with its definition and the section that teaches it."""
-    if (path := site / f"{_GLOSSARY}.html").exists():
+    if (path := site / _GLOSSARY).exists():
         for entry in built.article(path).select("p:has(> strong):has(> a)"):
             term, link = built.text(entry.strong).rstrip("."), entry.select("a")[-1].extract()
             url = posixpath.normpath(posixpath.join(_GLOSSARY, "..", str(link["href"])))
@@ -43,7 +43,7 @@ def _write(app: Sphinx, error: Exception | None) -> None:
         claim, verdict = found.card.claim, cards.badge(found.card.verdict)
         address = f"{app.builder.get_target_uri(found.page)}#claim-{claim.id}"
         links[address] = f'<p class="mathjax_ignore">{verdict} {escape(claim.statement)}</p>'
-    contents = json.dumps({"links": links, "terms": list(definitions(site))})
+    contents = json.dumps({"links": links, "terms": list(_definitions(site))})
     (site / "_static/icl/contents.js").write_text(f"const iclContents = {contents};\n", "utf-8")
 
 

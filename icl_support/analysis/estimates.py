@@ -62,7 +62,10 @@ def range_estimate(samples: ArrayLike) -> Estimate:
 
 
 def bootstrap(
-    statistic: Callable[..., float], *samples: ArrayLike, resamples: int = 200, seed: Seed = 0
+    statistic: Callable[..., float],
+    *samples: ArrayLike,
+    resamples: int = _RESAMPLES,
+    seed: Seed = 0,
 ) -> Estimate:
     """Return `statistic(*samples)` with a 95% percentile interval.
 

@@ -25,9 +25,9 @@ def describe(inputs: ArrayLike, labels: ArrayLike | None, standardise: bool) -> 
         )
     x, names = columns.steadied(x), np.array(_tables.labels(inputs, dim))
     varies = (spreads := columns.spreads(x)) > 0
-    scores = (x - x.mean(0)) / np.where(varies, spreads, np.inf)
     if standardise:
-        x, notes = scores, [f"Centred the {dim} columns, and scaled each to variance 1."]
+        x = (x - x.mean(0)) / np.where(varies, spreads, np.inf)
+        notes = [f"Centred the {dim} columns, and scaled each to variance 1."]
         if not varies.all():
             notes.append(f"These never vary, and count as zero: {_tables.listed(names[~varies])}.")
     else:
@@ -49,7 +49,7 @@ def describe(inputs: ArrayLike, labels: ArrayLike | None, standardise: bool) -> 
     spectrum = np.linalg.svdvals(x) ** 2 / count  # in xᵀx, a huge mean would drown the rest
     found: dict[str, Any] = {"spectrum": tuple(spectrum.tolist())}
     if labels is not None:
-        noise, explained = _split(scores, _checks.array("labels", labels, ("count",)))
+        noise, explained = _split(x, _checks.array("labels", labels, ("count",)))
         found |= {"noise": noise, "signal": (explained / (float(x.var(0) @ varies) or 1)) ** 0.5}
         notes.append(
             f"A linear fit with an intercept explains {explained / (explained + noise**2):.0%} of "
@@ -58,18 +58,16 @@ def describe(inputs: ArrayLike, labels: ArrayLike | None, standardise: bool) -> 
     return found | {"notes": " ".join(notes)}
 
 
-def _split(scores: Array, y: Array) -> tuple[float, float]:
+def _split(x: Array, y: Array) -> tuple[float, float]:
     """Return σ, from the residuals of least squares, and the variance of y that is left over."""
-    if len(y) != len(scores):
-        raise ValueError(
-            f"labels must hold one number for each of {len(scores)} rows, got {len(y)}"
-        )
+    if len(y) != len(x):
+        raise ValueError(f"labels must hold one number for each of {len(x)} rows, got {len(y)}")
     if not np.ptp(columns.steadied(y[:, None])):
         raise ValueError("labels are all equal, so they show neither signal nor noise")
-    weights, rank = columns.linear_fit(scores, y)
+    weights, rank = columns.linear_fit(x, y)
     if (spare := len(y) - rank - 1) < 1:
         raise ValueError(
             f"labels need over {rank + 1} rows to tell noise from signal, got {len(y)}"
         )
-    noise = float(np.var(y - scores @ weights) * len(y) / spare)
+    noise = float(np.var(y - (x - x.mean(0)) @ weights) * len(y) / spare)
     return noise**0.5, max(float(y.var(ddof=1)) - noise, 0.0)

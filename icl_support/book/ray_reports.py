@@ -60,9 +60,8 @@ def _panels(report: RayReport) -> list[stills.Draw]:
         ax.legend()
 
     def slopes(ax: Axes) -> None:
-        expected, found = report.stretch * np.stack(
-            [report.directions @ report.weights, report.slopes]
-        )
+        expected = report.directions @ report.weights * report.stretch
+        found = report.slopes * report.stretch
         for name, rays, color, _, marker in groups:
             ax.plot(expected[rays], found[rays], marker, color=color, ms=3.5, label=name)
         ax.axline((0, 0), slope=1, color="black", linewidth=1)

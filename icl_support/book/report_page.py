@@ -23,11 +23,12 @@ def save_page(report: Report, shifts: Shifts, path: str | PathLike[str], *, name
         path: The file.
         name: What the page calls the model.
     """
-    axes = stills.drawn(identification.panels(report), height=3.5)
+    draws = identification.panels(report)
     if not isinstance(shifts, Shifts):
         raise ValueError(f"shifts must come from analysis.shifts, got {type(shifts).__name__}")
     if unlike := [key for key in ("dim", "points") if shifts.prompts[key] != report.prompts[key]]:
         raise ValueError(f"report and shifts must be of one model, but differ in {unlike[0]}")
+    axes = stills.drawn(draws, height=3.5)
     stairs = (
         "How many steps of a solver is each layer worth? Lighter is more alike, and markers show "
         "the best match. The last panel sets the climb beside exact solvers at one step a layer."
